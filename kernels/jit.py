@@ -1,0 +1,43 @@
+"""How this package's functions are compiled, and cached between runs."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.extending import register_jitable
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Sums may be reordered, so that they vectorise, and a multiply may fuse with an add. Unlike
+# fastmath=True, this leaves NaN and infinity their meaning.
+OPTIONS = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
+
+# Numba's cache looks only at the file of the function that it compiles, not at those inlined from
+# other files. With this in every name, an edit to any kernel source recompiles them all.
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+STAMP = hashlib.sha256(_SOURCES).hexdigest()[:10]
+
+
+def inline(function: F) -> F:
+    """Let CPU and CUDA kernels call `function`. It stays a plain Python function, too."""
+    register_jitable(forceinline=True, **OPTIONS)(function)
+    return function
+
+
+def _enclosed(function: Any) -> Iterator[Any]:
+    """The function, and those that it was built around, such as a cell's gate maths."""
+    yield function
+    for variable in function.__closure__ or ():
+        if callable(variable.cell_contents):
+            yield from _enclosed(variable.cell_contents)
+
+
+def for_cpu(function: Callable[..., None]) -> Callable[..., None]:
+    """Compile a kernel that allocates nothing, and so needs no reference counts or GIL."""
+    parts = list(_enclosed(function))
+    function.__qualname__ = "_".join([*(part.__name__ for part in parts), STAMP])
+    ours = all(part.__module__.startswith(__package__) for part in parts)  # STAMP covers no others
+    kernel: Callable[..., None] = numba.njit(nogil=True, cache=ours, _nrt=False, **OPTIONS)(function)
+    return kernel

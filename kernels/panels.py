@@ -1,0 +1,104 @@
+"""A matrix product for weights that are used again at every time step.
+
+BLAS copies its right operand into cache-friendly panels at every call, which for a few rows costs
+as much as the arithmetic. Here the weights are packed once for a whole sequence.
+
+    out = start + a @ b,  one tile of ROWS x WIDTH outputs at a time, held in vector registers
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from tinynli.kernels.arrays import Array
+from tinynli.kernels.jit import inline
+
+ROWS = 6
+# Six rows of this many float32 fill the registers: 12 of AVX2's 16, 24 of AVX-512's or NEON's 32.
+WIDTH = 64 if binding.get_host_cpu_features().get("avx512f") else 16
+
+
+def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
+    """An empty array that starts on a cache line, so that no vector load straddles two."""
+    size = int(np.prod(shape)) * dtype.itemsize
+    raw = np.empty(size + 64, np.uint8)
+    skip = -raw.ctypes.data % 64
+    return raw[skip : skip + size].view(dtype).reshape(shape)
+
+
+def padded(columns: int) -> int:
+    return -(-columns // WIDTH) * WIDTH
+
+
+@inline
+def pack(b: Array, panels: Array) -> None:
+    """panels[p] = b[:, p * WIDTH : (p + 1) * WIDTH], with zeros past the last column."""
+    for p in range(len(panels)):
+        columns = b[:, p * WIDTH :]
+        for k in range(len(b)):
+            for j in range(WIDTH):
+                panels[p, k, j] = columns[k, j] if j < columns.shape[1] else 0
+
+
+@intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
+def _tile(_: Any, rows: Any, a: Any, panel: Any, start: Any, out: Any) -> Any:
+    """out[:rows, :WIDTH] = start[:WIDTH] + a[:rows] @ panel, for rows contiguous in memory.
+
+    LLVM does not keep a tile in registers by itself, so this spells the loop out in vectors.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        vector = ir.VectorType(context.get_value_type(a.dtype), WIDTH)
+        zero = context.get_constant(types.intp, 0)
+
+        def address(argument: int, *index: Any) -> Any:
+            kind = signature.args[argument]
+            array = context.make_array(kind)(context, builder, values[argument])
+            index = tuple(zero.type(i) if isinstance(i, int) else i for i in index)
+            return cgutils.get_item_pointer(context, builder, kind, array, index)
+
+        def as_vector(pointer: Any) -> Any:
+            return builder.bitcast(pointer, vector.as_pointer())
+
+        def repeat(number: Any) -> Any:
+            first = builder.insert_element(vector(None), number, zero)
+            return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+
+        initial = builder.load(as_vector(address(3, 0)), align=1)
+        sums = [cgutils.alloca_once_value(builder, initial) for _ in range(rows.literal_value)]
+        depth = builder.extract_value(context.make_array(panel)(context, builder, values[2]).shape, 0)
+        with cgutils.for_range(builder, depth) as loop:
+            weights = builder.load(as_vector(address(2, loop.index, 0)), align=1)
+            for r, total in enumerate(sums):
+                number = builder.load(builder.gep(address(1, r, 0), [loop.index]))
+                term = builder.fmul(repeat(number), weights, flags=["contract"])
+                builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
+        for r, total in enumerate(sums):
+            builder.store(builder.load(total), as_vector(address(4, r, 0)), align=1)
+
+    return types.void(rows, a, panel, start, out), generate
+
+
+@inline
+def product(a: Array, panels: Array, start: Array, out: Array) -> None:
+    """out[:len(a)] = start + a @ b, where `panels` is b packed. `start` and `out` are padded."""
+    for p in range(len(panels)):
+        panel, first, i = panels[p], start[p * WIDTH :], 0
+        while i < len(a):
+            left, rows, target = len(a) - i, a[i:], out[i:, p * WIDTH :]
+            if left >= ROWS and left != 8:  # 4 + 4 keeps more sums in flight than 6 + 2
+                _tile(ROWS, rows, panel, first, target)
+                i += ROWS
+            elif left >= 4:
+                _tile(4, rows, panel, first, target)
+                i += 4
+            elif left >= 2:
+                _tile(2, rows, panel, first, target)
+                i += 2
+            else:
+                _tile(1, rows, panel, first, target)
+                i += 1

@@ -1,0 +1,62 @@
+"""The two sparse products behind every gather, pooling and attention.
+
+Each output is summed by one thread in one order, with no atomic adds, so results repeat exactly.
+"""
+
+import numpy as np
+
+from tinynli.kernels.arrays import Array, device_of, floats, module_of
+from tinynli.kernels.jit import inline
+from tinynli.kernels.launch import launch, mine
+from tinynli.kernels.layout import Links
+from tinynli.kernels.scalars import ONE, ZERO
+
+
+@inline
+def mix_row(
+    i: int, lane: int, lanes: int, out: Array, values: Array, weights: Array, bounds: Array,
+    sources: Array,
+) -> None:  # fmt: skip
+    row = out[i]
+    for j in mine(len(row), lane, lanes):
+        row[j] = ZERO
+    for e in range(bounds[i], bounds[i + 1]):
+        weight, source = weights[e] if len(weights) else ONE, values[sources[e]]
+        for j in mine(len(row), lane, lanes):
+            row[j] += weight * source[j]
+
+
+@inline
+def dots_row(
+    i: int, lane: int, lanes: int, out: Array, a: Array, b: Array, bounds: Array, sources: Array
+) -> None:
+    row = a[i]
+    for e in range(bounds[i] + lane, bounds[i + 1], lanes):
+        total, source = ZERO, b[sources[e]]
+        for j in range(len(row)):
+            total += row[j] * source[j]
+        out[e] = total
+
+
+def _tables(links: Links, like: Array) -> tuple[Array, Array]:
+    return links.segments.on(device_of(like), "bounds"), links.on(device_of(like), "sources")
+
+
+def mix(values: Array, links: Links, weights: Array | None = None) -> Array:
+    """out[i] = the sum, over output i's links e, of weights[e] * values[sources[e]]."""
+    xp = module_of(values)
+    values, weights = floats(values, xp.empty(0, np.float32) if weights is None else weights)
+    out = xp.empty((len(links.segments), values.shape[1]), values.dtype)
+    arguments = out, values, weights, *_tables(links, values)
+    launch(mix_row, len(out), len(links.sources) * values.shape[1], *arguments)
+    return out
+
+
+def dots(a: Array, b: Array, links: Links) -> Array:
+    """out[e] = a[i] . b[sources[e]], for each link e of each output i."""
+    if a.shape[1] != b.shape[1]:
+        raise ValueError(f"rows of {a.shape[1]} and {b.shape[1]} features have no dot product")
+    a, b = floats(a, b)
+    out = module_of(a).empty(len(links.sources), a.dtype)
+    launch(dots_row, len(a), len(out) * a.shape[1], out, a, b, *_tables(links, a))
+    return out

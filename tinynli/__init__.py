@@ -1,0 +1,24 @@
+"""A small deep-learning framework, and models of natural language inference built on it.
+
+The engine is `tinynli.autograd`. The names below load on first use, so importing it stays quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tinynli.data.columns import Layout
+    from tinynli.errors import InputError
+    from tinynli.prediction import Run, load
+    from tinynli.training import train
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "Layout", "Run", "load", "train"]
+
+_HOMES = {"InputError": "errors", "Layout": "data.columns", "Run": "prediction", "load": "prediction", "train": "training"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tinynli' has no attribute {name!r}")
+    return getattr(import_module(f"tinynli.{_HOMES[name]}"), name)
