@@ -1,0 +1,75 @@
+"""Function: an op, and once applied, a node of the graph."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from tinynli.autograd.tensor import Tensor
+from tinynli.kernels.arrays import Array, module_for, require_one_device
+
+# Context variables, so that each thread has its own.
+_recording = ContextVar("recording", default=True)
+# If set, called with (op, "forward" or "backward", the arrays that went in, those that came out).
+watcher: ContextVar[Callable[..., None] | None] = ContextVar("watcher", default=None)
+
+
+@contextmanager
+def recording(enabled: bool) -> Iterator[None]:
+    token = _recording.set(enabled)
+    try:
+        yield
+    finally:
+        _recording.reset(token)
+
+
+def no_grad() -> AbstractContextManager[None]:
+    """Inside `with no_grad():`, ops build no graph. It also works as a decorator."""
+    return recording(False)
+
+
+class Function:
+    """Subclass this to make an op, and call it as `MyOp.apply(x, y, option=...)`.
+
+    `forward` gets the inputs' arrays and returns one array. `backward` gets the gradient of the
+    output, as a Tensor, and returns one gradient for each input, or None where none is needed.
+    Both may read `self.option`; `backward` also has `self.inputs` and `self.output`.
+
+    A backward written with Tensor ops can itself be differentiated. One that returns plain arrays
+    cannot, and says so when asked. Gradients may keep the output's broadcast shape.
+    """
+
+    forward: Callable[..., Array]
+    backward: Callable[..., Any]
+    inputs: tuple[Tensor, ...]
+    versions: list[int]
+    result: Array
+
+    @classmethod
+    def apply(cls, *operands: Any, **options: Any) -> Tensor:
+        op = cls()
+        vars(op).update(options)
+        op.inputs = tuple([x if isinstance(x, Tensor) else Tensor(x) for x in operands])
+        arrays = [x.data for x in op.inputs]
+        require_one_device(arrays, cls.__name__)
+        output = Tensor(op.forward(*arrays))
+        if watch := watcher.get():
+            watch(op, "forward", arrays, [output.data])
+        needed = _recording.get() and any([x.requires_grad for x in op.inputs])
+        if needed and output.dtype.kind == "f":
+            op.versions = [x.version for x in op.inputs]
+            op.result = output.data
+            output.requires_grad, output.creator = True, op
+        return output
+
+    @property
+    def output(self) -> Tensor:
+        """Made anew from the array: holding the Tensor that holds us would be a reference cycle."""
+        output = Tensor(self.result, requires_grad=True)
+        output.creator = self
+        return output
+
+    @property
+    def xp(self) -> Any:
+        """NumPy or CuPy, whichever holds the inputs."""
+        return module_for("cuda" if any(x.device == "cuda" for x in self.inputs) else "cpu")

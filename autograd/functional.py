@@ -1,0 +1,146 @@
+"""Ops that are not methods of one tensor. Import this module as F."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from tinynli.autograd import neural, shaping
+from tinynli.autograd.alignment import align
+from tinynli.autograd.ragged import Ragged
+from tinynli.autograd.randomness import generator
+from tinynli.autograd.tensor import Tensor
+from tinynli.kernels.arrays import Array, move
+
+__all__ = [
+    "align",
+    "concatenate",
+    "cross_entropy",
+    "dropout",
+    "linear",
+    "log_softmax",
+    "logsumexp",
+    "maxout",
+    "softmax",
+    "stack",
+    "where",
+]
+
+X = TypeVar("X", Tensor, Ragged)
+
+
+def rowwise(function: Callable[[Tensor], Tensor], x: X) -> X:
+    """Apply a function of the last axis to a Tensor, or to a Ragged's distinct rows."""
+    return x.map(function) if isinstance(x, Ragged) else function(x)
+
+
+def as_array(value: Any, device: str) -> Array:
+    return move(value.data if isinstance(value, Tensor) else value, device)
+
+
+def concatenate(xs: Sequence[X], axis: int = 0) -> X:
+    """Join along an axis. Raggeds join their sequences (axis 0) or their features (axis -1)."""
+    if len(xs) == 0:
+        raise ValueError("there is nothing to concatenate")
+    first = xs[0]
+    if not isinstance(first, Ragged):
+        return shaping.Concatenate.apply(*xs, axis=axis)
+    if axis == 0:
+        lengths = np.concatenate([x.lengths for x in xs])
+        return Ragged(concatenate([x.values for x in xs]), lengths)
+    if all(x.index is first.index and x.segments is first.segments for x in xs):
+        return first.map(lambda _: concatenate([x.rows for x in xs], axis))
+    return first.like(shaping.Concatenate.apply(*map(first.aligned, xs), axis=axis))
+
+
+def stack(xs: Sequence[Tensor], axis: int = 0) -> Tensor:
+    """Join along a new axis."""
+    tensors = [x if isinstance(x, Tensor) else Tensor(x) for x in xs]
+    key = (..., None, *[slice(None)] * (-axis - 1)) if axis < 0 else (*[slice(None)] * axis, None)
+    return concatenate([x[key] for x in tensors], axis)
+
+
+def where(condition: Any, a: Any, b: Any) -> Tensor:
+    like = a if isinstance(a, Tensor) else b if isinstance(b, Tensor) else Tensor(0.0)
+    condition = as_array(condition, like.device).astype(bool)
+    return shaping.Where.apply(like.constant(a), like.constant(b), condition=condition)
+
+
+def linear(x: X, weight: Tensor, bias: Tensor | None = None) -> X:
+    """x @ weight.T + bias, over the last axis."""
+    parameters = [weight] if bias is None else [weight, bias]
+
+    def affine(x: Tensor) -> Tensor:
+        if x.shape[-1:] != weight.shape[1:]:
+            raise ValueError(f"this layer takes {weight.shape[1]} features, not shape {x.shape}")
+        if x.ndim == 2:
+            return neural.Affine.apply(x, *parameters)
+        matrix = x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
+        return affine(matrix).reshape((*x.shape[:-1], len(weight)))
+
+    return rowwise(affine, x)
+
+
+def maxout(x: X) -> X:
+    """The larger of each two neighbouring features, which halves their number."""
+
+    def larger(x: Tensor) -> Tensor:
+        if x.shape[-1] % 2:
+            raise ValueError(f"maxout needs an even number of features, not {x.shape[-1]}")
+        return neural.Maxout.apply(x)
+
+    return rowwise(larger, x)
+
+
+def softmax(x: Tensor, axis: int = -1, mask: Any = None) -> Tensor:
+    """Where `mask` is false the result is 0. A row that is all masked is all zeros."""
+    return neural.Softmax.apply(x if mask is None else where(mask, x, -np.inf), axis=axis)
+
+
+def log_softmax(x: Tensor, axis: int = -1) -> Tensor:
+    return neural.LogSoftmax.apply(x, axis=axis)
+
+
+def logsumexp(x: Tensor, axis: int = -1) -> Tensor:
+    """log(sum(exp(x))), without overflow."""
+    kept = neural.LogSumExp.apply(x, axis=axis)
+    return kept.reshape(tuple(n for i, n in enumerate(x.shape) if i != axis % x.ndim))
+
+
+def cross_entropy(logits: Tensor, labels: Any) -> Tensor:
+    """The mean of -log softmax(logits)[label], for [batch, classes] logits and [batch] labels."""
+    labels = as_array(labels, "cpu")
+    if logits.ndim != 2 or labels.shape != logits.shape[:1] or len(labels) == 0:
+        raise ValueError(
+            "cross_entropy needs [batch, classes] logits and [batch] labels, "
+            f"not {logits.shape} and {labels.shape}"
+        )
+    if labels.dtype.kind not in "iu":
+        raise TypeError(f"labels must be integers, not {labels.dtype}")
+    if (wrong := labels[(labels < 0) | (labels >= logits.shape[1])]).size:
+        raise ValueError(f"label {wrong[0]} is not one of the classes 0 to {logits.shape[1] - 1}")
+    return -log_softmax(logits)[np.arange(len(labels)), labels].mean()
+
+
+def dropout(x: X, p: float = 0.5, training: bool = True, shared: bool = False) -> X:
+    """Zero each element with probability p, and scale the rest up by 1 / (1 - p).
+
+    With `shared`, all the tokens of a Ragged's sequence lose the same features.
+    """
+    if not 0 <= p <= 1:
+        raise ValueError(f"a dropout probability must be from 0 to 1, not {p}")
+    if not training or p == 0:
+        return x
+
+    def mask(shape: tuple[int, ...], like: Tensor) -> Tensor:
+        from tinynli.kernels.masks import dropout_mask
+
+        key = int(generator().integers(2**63))
+        return Tensor(dropout_mask(shape, p, key, like.dtype, like.device))
+
+    if isinstance(x, Tensor):
+        return x * mask(x.shape, x)
+    if shared:
+        return x * x.spread(mask((len(x), x.rows.shape[1]), x.rows))
+    return x * mask((x.segments.total, *x.rows.shape[1:]), x.rows)

@@ -1,0 +1,65 @@
+"""Attention layers. Each returns what was attended to, and the weights."""
+
+import math
+from collections.abc import Callable
+
+from tinynli.autograd.alignment import Alignment, align
+from tinynli.autograd.fused import AdditiveScores
+from tinynli.autograd.nn.layers import Dropout, Linear
+from tinynli.autograd.nn.module import Module
+from tinynli.autograd.ragged import Ragged
+from tinynli.autograd.tensor import Tensor
+
+
+def reference_scores(keys: Ragged, queries: Tensor, w: Tensor) -> Ragged:
+    """w . tanh(key + its sequence's query), for each token."""
+    return (keys + keys.spread(queries)).tanh().map(lambda m: m @ w[:, None])
+
+
+def fused_scores(keys: Ragged, queries: Tensor, w: Tensor) -> Ragged:
+    if not keys.rows.shape[1:] == keys.one_each(queries).shape[1:] == w.shape:
+        raise ValueError(f"keys {keys.rows.shape}, queries {queries.shape} and w {w.shape} differ")
+    return keys.like(AdditiveScores.apply(keys.values, queries, w, segments=keys.segments))
+
+
+class AdditiveAttention(Module):
+    """One query a sequence weighs that sequence's tokens:
+
+    alpha = softmax(w . tanh(Wk key + Wq query)),  context = sum of alpha * key
+    """
+
+    def __init__(
+        self,
+        key_size: int,
+        query_size: int,
+        hidden_size: int,
+        scores: Callable[[Ragged, Tensor, Tensor], Ragged] = fused_scores,
+    ) -> None:
+        self.key = Linear(key_size, hidden_size, bias=False)
+        self.query = Linear(query_size, hidden_size, bias=False)
+        self.score = Linear(hidden_size, 1, bias=False)
+        self.scores = scores
+
+    def forward(self, query: Tensor, keys: Ragged) -> tuple[Tensor, Ragged]:
+        """[sequences, query_size] and the keys give [sequences, key_size] and [tokens, 1] alpha."""
+        alpha = self.scores(self.key(keys), self.query(query), self.score.weight[0]).softmax()
+        return keys.sum(alpha), alpha
+
+
+class DotProductAttention(Module):
+    """Each query token weighs the tokens of the same pair's key sequence:
+
+    weights = softmax(query . key * scale),  context = sum of weights * value
+
+    `scale` defaults to 1 / sqrt(features), and the values to the keys.
+    """
+
+    def __init__(self, scale: float | None = None, dropout: float = 0.0) -> None:
+        self.scale, self.dropout = scale, Dropout(dropout)
+
+    def forward(
+        self, queries: Ragged, keys: Ragged, values: Ragged | None = None
+    ) -> tuple[Ragged, Alignment]:
+        scale = 1 / math.sqrt(keys.rows.shape[1]) if self.scale is None else self.scale
+        weights = align(queries, keys).map(lambda scores: scores * scale).softmax()
+        return weights.map(self.dropout) @ (keys if values is None else values), weights

@@ -1,0 +1,106 @@
+"""One time step of an LSTM and of a GRU, composed from primitive ops, and with fused gates."""
+
+import math
+from collections.abc import Callable
+from typing import TypeAlias
+
+from tinynli.autograd import functional as F
+from tinynli.autograd.fused import FusedGates
+from tinynli.autograd.nn import init
+from tinynli.autograd.nn.module import Module, Parameter
+from tinynli.autograd.tensor import Tensor
+from tinynli.kernels.arrays import module_for
+from tinynli.kernels.trace import Weights
+
+__all__ = ["GRUCell", "LSTMCell", "State", "Step", "Weights", "gru_step", "lstm_step"]
+
+State: TypeAlias = tuple[Tensor, ...]  # (h, c) for an LSTM, (h,) for a GRU
+Step: TypeAlias = Callable[[Tensor, State, Weights[Tensor]], State]
+NAMES = "weight_ih", "weight_hh", "bias_ih", "bias_hh"
+
+
+def gates(stacked: Tensor, count: int) -> list[Tensor]:
+    size = stacked.shape[-1] // count
+    return [stacked[..., k * size : (k + 1) * size] for k in range(count)]
+
+
+def lstm_step(x: Tensor, state: State, w: Weights[Tensor]) -> State:
+    h, c = state
+    i, f, g, o = gates(F.linear(x, w.ih, w.ih_bias) + F.linear(h, w.hh, w.hh_bias), 4)
+    c = f.sigmoid() * c + i.sigmoid() * g.tanh()
+    h = o.sigmoid() * c.tanh()
+    return h, c
+
+
+def gru_step(x: Tensor, state: State, w: Weights[Tensor]) -> State:
+    (h,) = state
+    x_r, x_u, x_n = gates(F.linear(x, w.ih, w.ih_bias), 3)
+    h_r, h_u, h_n = gates(F.linear(h, w.hh, w.hh_bias), 3)
+    r = (x_r + h_r).sigmoid()
+    u = (x_u + h_u).sigmoid()
+    n = (x_n + r * h_n).tanh()
+    return (n + u * (h - n),)
+
+
+def fused_lstm_step(x: Tensor, state: State, w: Weights[Tensor]) -> State:
+    h, c = state
+    both = FusedGates.apply(F.linear(x, w.ih, w.ih_bias), F.linear(h, w.hh, w.hh_bias), c, cell="lstm")
+    return both[0], both[1]
+
+
+def fused_gru_step(x: Tensor, state: State, w: Weights[Tensor]) -> State:
+    (h,) = state
+    both = FusedGates.apply(F.linear(x, w.ih, w.ih_bias), F.linear(h, w.hh, w.hh_bias), h, cell="gru")
+    return (both[0],)
+
+
+def zeros(shape: tuple[int, ...], like: Tensor) -> Tensor:
+    return Tensor(module_for(like.device).zeros(shape, like.dtype))
+
+
+class Gated(Module):
+    """A layer with PyTorch's recurrent parameters: weight_ih and the rest, plus a suffix."""
+
+    gate_count: int
+    hidden_size: int
+
+    def add_weights(self, input_size: int, suffix: str = "") -> None:
+        rows = self.gate_count * self.hidden_size
+        shapes = (rows, input_size), (rows, self.hidden_size), (rows,), (rows,)
+        for name, shape in zip(NAMES, shapes, strict=True):
+            weight = init.uniform(shape, 1 / math.sqrt(self.hidden_size))
+            setattr(self, name + suffix, Parameter(weight))
+
+    def weights(self, suffix: str = "") -> Weights[Tensor]:
+        return Weights(*(getattr(self, name + suffix) for name in NAMES))
+
+
+class _Cell(Gated):
+    """`step` chooses how it is computed: the fused default, lstm_step or gru_step, or your own."""
+
+    default_step: Step
+
+    def __init__(self, input_size: int, hidden_size: int, step: Step | None = None) -> None:
+        self.hidden_size, self.step = hidden_size, step or type(self).default_step
+        self.add_weights(input_size)
+
+    def at_rest(self, x: Tensor) -> Tensor:
+        return zeros((*x.shape[:-1], self.hidden_size), x)
+
+
+class LSTMCell(_Cell):
+    gate_count = 4
+    default_step = fused_lstm_step
+
+    def forward(self, x: Tensor, state: State | None = None) -> State:
+        """[batch, input] and (h, c) give the next (h, c)."""
+        return self.step(x, state or (self.at_rest(x),) * 2, self.weights())
+
+
+class GRUCell(_Cell):
+    gate_count = 3
+    default_step = fused_gru_step
+
+    def forward(self, x: Tensor, h: Tensor | None = None) -> Tensor:
+        """[batch, input] and h give the next h."""
+        return self.step(x, (self.at_rest(x) if h is None else h,), self.weights())[0]

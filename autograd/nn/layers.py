@@ -1,0 +1,130 @@
+"""Layers without recurrence. Those that work on the last axis take a Tensor or a Ragged."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from tinynli.autograd import functional as F
+from tinynli.autograd.functional import X
+from tinynli.autograd.linked import take
+from tinynli.autograd.nn import init
+from tinynli.autograd.nn.module import Module, Parameter
+from tinynli.autograd.ragged import Ragged
+from tinynli.autograd.tensor import Tensor
+
+
+class Linear(Module):
+    """y = x W^T + b"""
+
+    def __init__(self, in_features: int, out_features: int, bias: bool = True) -> None:
+        bound = 1 / math.sqrt(in_features)
+        self.weight = Parameter(init.uniform((out_features, in_features), bound))
+        self.bias = Parameter(init.uniform((out_features,), bound)) if bias else None
+
+    def forward(self, x: X) -> X:
+        return F.linear(x, self.weight, self.bias)
+
+
+class WeightNormLinear(Module):
+    """A linear layer whose rows have a learned length g and direction v: W = g v / |v|."""
+
+    def __init__(self, in_features: int, out_features: int, bias: bool = True) -> None:
+        plain = Linear(in_features, out_features, bias)
+        self.weight_g = Parameter(np.linalg.norm(plain.weight.data, axis=1, keepdims=True))
+        self.weight_v, self.bias = plain.weight, plain.bias
+
+    @property
+    def weight(self) -> Tensor:
+        v = self.weight_v
+        return v * (self.weight_g / (v * v).sum(1, keepdims=True).sqrt())
+
+    def forward(self, x: X) -> X:
+        return F.linear(x, self.weight, self.bias)
+
+
+class Embedding(Module):
+    """Rows of a table, by id. A Ragged of ids gives a Ragged that holds each distinct row once."""
+
+    def __init__(self, num_embeddings: int, embedding_dim: int) -> None:
+        self.weight = Parameter(init.normal((num_embeddings, embedding_dim)))
+
+    @classmethod
+    def from_pretrained(cls, table: Any, freeze: bool = True) -> "Embedding":
+        embedding = cls(0, 0)
+        embedding.weight = Parameter(Tensor(table), requires_grad=not freeze)
+        return embedding
+
+    def forward(self, ids: Any) -> Any:
+        if isinstance(ids, Ragged):
+            distinct, index = np.unique(ids.values.numpy(), return_inverse=True)
+            return Ragged(self.forward(distinct), ids.segments, index)
+        ids, (count, width) = F.as_array(ids, "cpu"), self.weight.shape
+        if ids.size and ids.dtype.kind not in "iu":
+            raise TypeError(f"ids must be integers, not {ids.dtype}")
+        if (wrong := ids[(ids < 0) | (ids >= count)]).size:
+            raise IndexError(f"id {wrong[0]} is not one of this table's rows, 0 to {count - 1}")
+        rows = take(self.weight, ids.flatten())
+        return rows if ids.ndim == 1 else rows.reshape((*ids.shape, width))
+
+
+class Conv1d(Module):
+    """A window slid along each sequence of a Ragged, with zeros beyond the sequence's ends.
+
+    The output has the input's lengths, as with PyTorch's padding="same".
+    """
+
+    def __init__(self, in_channels: int, out_channels: int, kernel_size: int) -> None:
+        bound = 1 / math.sqrt(in_channels * kernel_size)
+        self.weight = Parameter(init.uniform((out_channels, in_channels, kernel_size), bound))
+        self.bias = Parameter(init.uniform((out_channels,), bound))
+
+    def forward(self, x: Ragged) -> Ragged:
+        filters, channels, size = self.weight.shape
+        segments, shift = x.segments, np.arange(size) - (size - 1) // 2
+        position = segments.position[:, None] + shift
+        inside = (position >= 0) & (position < segments.lengths[segments.owner, None])
+        tokens = np.where(inside, np.arange(segments.total)[:, None] + shift, -1)
+        windows = x.pick(tokens.ravel()).reshape(segments.total, size * x.rows.shape[1])
+        weight = self.weight.swapaxes(1, 2).reshape(filters, size * channels)
+        return x.like(F.linear(windows, weight, self.bias))
+
+
+class Dropout(Module):
+    """Active in training only. With `shared`, one mask serves all of a sequence's tokens."""
+
+    def __init__(self, p: float = 0.5, shared: bool = False) -> None:
+        self.p, self.shared = p, shared
+
+    def forward(self, x: X) -> X:
+        return F.dropout(x, self.p, self.training, self.shared)
+
+
+class ReLU(Module):
+    def forward(self, x: X) -> X:
+        return x.relu()
+
+
+class Tanh(Module):
+    def forward(self, x: X) -> X:
+        return x.tanh()
+
+
+class Maxout(Module):
+    """The larger of each two neighbouring features."""
+
+    def forward(self, x: X) -> X:
+        return F.maxout(x)
+
+
+class Softmax(Module):
+    def __init__(self, axis: int = -1) -> None:
+        self.axis = axis
+
+    def forward(self, x: Tensor, mask: Any = None) -> Tensor:
+        return F.softmax(x, self.axis, mask)
+
+
+class CrossEntropyLoss(Module):
+    def forward(self, logits: Tensor, labels: Any) -> Tensor:
+        return F.cross_entropy(logits, labels)

@@ -1,0 +1,70 @@
+"""Sequence functions: how one recurrent layer runs over a batch, in one or two directions.
+
+    outputs, final_state = sequence(x, weights, state)
+
+`weights` has one entry a direction, and the second direction reads backward. Each part of a state
+is [directions, sequences, hidden]; None means zeros. The reference and the fused form give the same
+results from the same weights.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+from tinynli.autograd import functional as F
+from tinynli.autograd.fused import FusedRecurrence
+from tinynli.autograd.nn.cells import State, Step, Weights, gru_step, lstm_step, zeros
+from tinynli.autograd.ragged import Ragged
+from tinynli.autograd.tensor import Tensor
+
+SequenceFunction: TypeAlias = Callable[
+    [Ragged, Sequence[Weights[Tensor]], State | None], tuple[Ragged, State]
+]
+
+
+def unrolled(step: Step, parts: int = 2) -> SequenceFunction:
+    """The plain way: call `step`, whose state has `parts` tensors, once for each position."""
+
+    def ahead(x: Ragged, state: State, w: Weights[Tensor]) -> tuple[Ragged, State]:
+        outputs = []
+        for t, tokens in enumerate(x.to_padded(x.lengths.max(initial=1)).swapaxes(0, 1)):
+            running = (t < x.lengths)[:, None]  # a sequence that has ended keeps its state
+            pairs = zip(step(tokens, state, w), state, strict=True)
+            state = tuple(F.where(running, new, old) for new, old in pairs)
+            outputs.append(state[0])
+        return Ragged.from_padded(F.stack(outputs, 1), x.lengths), state
+
+    def sequence(
+        x: Ragged, weights: Sequence[Weights[Tensor]], state: State | None
+    ) -> tuple[Ragged, State]:
+        u = weights[0].hh
+        state = state or (zeros((len(weights), len(x), u.shape[1]), u),) * parts
+        outputs, finals = [], []
+        for back, w in enumerate(weights):
+            y, final = ahead(x.reverse() if back else x, tuple(part[back] for part in state), w)
+            outputs.append(y.reverse() if back else y)
+            finals.append(final)
+        return F.concatenate(outputs, -1), tuple(map(F.stack, zip(*finals, strict=True)))
+
+    return sequence
+
+
+def fused(cell: Any, parts: int = 2) -> SequenceFunction:
+    """The fast way: the whole layer as one op. `cell` is "lstm", "gru" or a kernels.gates.Cell."""
+
+    def sequence(
+        x: Ragged, weights: Sequence[Weights[Tensor]], state: State | None
+    ) -> tuple[Ragged, State]:
+        tensors = [x.rows, *(tensor for w in weights for tensor in w)]
+        if state:  # the kernels always carry h and a memory, which in a GRU is h again
+            tensors.append(F.concatenate([state[0], state[-1]], 1).swapaxes(0, 1))
+        out = FusedRecurrence.apply(*tensors, cell=cell, segments=x.segments, index=x.index)
+        total, (_, directions, size) = x.segments.total, out.shape
+        final = out[total:].reshape(2, len(x), directions, size).swapaxes(1, 2)
+        outputs = out[:total].reshape(total, directions * size)
+        return x.like(outputs), tuple(final[part] for part in range(parts))
+
+    return sequence
+
+
+reference_lstm, fused_lstm = unrolled(lstm_step), fused("lstm")
+reference_gru, fused_gru = unrolled(gru_step, parts=1), fused("gru", parts=1)

@@ -1,0 +1,172 @@
+"""Ragged: a batch of sequences of unequal length, with no padding."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tinynli.autograd import fused
+from tinynli.autograd.linked import Dots, Mix, take
+from tinynli.autograd.shaping import Concatenate
+from tinynli.autograd.tensor import Tensor
+from tinynli.kernels.arrays import Array, move
+from tinynli.kernels.layout import Segments
+
+
+class Ragged:
+    """All the sequences' tokens in one [tokens, features] Tensor, and each sequence's length.
+
+    With an `index`, token k is rows[index[k]]: a word that occurs ten times is one row, and `map`
+    and the recurrent layers' input products work on it once. `values` always has every token.
+
+    Pooling a sequence of no tokens gives zeros.
+    """
+
+    def __init__(self, rows: Any, lengths: Any, index: Array | None = None) -> None:
+        self.rows = rows if isinstance(rows, Tensor) else Tensor(rows)
+        self.segments = lengths if isinstance(lengths, Segments) else Segments(lengths)
+        self.index = None if index is None else np.asarray(index, np.int64)
+        tokens = len(self.rows if self.index is None else self.index)
+        if tokens != self.segments.total:
+            raise ValueError(f"the lengths add up to {self.segments.total}, not {tokens} tokens")
+        if self.index is not None and ((self.index < 0) | (self.index >= len(self.rows))).any():
+            raise IndexError(f"the index must lie within the {len(self.rows)} rows")
+
+    @classmethod
+    def from_sequences(cls, sequences: Sequence[Any]) -> Ragged:
+        """From one Tensor, array or list for each sequence."""
+        parts = [s for s in sequences if len(s)] or [np.zeros(0, np.int64)]
+        return cls(Concatenate.apply(*parts, axis=0), [len(s) for s in sequences])
+
+    @classmethod
+    def from_padded(cls, padded: Any, lengths: Any = None) -> Ragged:
+        """From [sequences, steps, ...]. Whatever lies past a sequence's length is ignored."""
+        padded = padded if isinstance(padded, Tensor) else Tensor(padded)
+        count, steps, *rest = padded.shape
+        segments = Segments([steps] * count if lengths is None else lengths)
+        if len(segments) != count or (segments.lengths > steps).any():
+            raise ValueError(f"lengths {segments.lengths} do not fit the shape {padded.shape}")
+        rows = padded.reshape((count * steps, *rest))
+        if segments.total < len(rows):
+            rows = take(rows, segments.owner * steps + segments.position)
+        return cls(rows, segments)
+
+    def to_padded(self, steps: int | None = None) -> Tensor:
+        """As [sequences, steps, ...], with zeros after each sequence's end."""
+        longest = int(self.lengths.max(initial=0))
+        steps = longest if steps is None else steps
+        if steps < longest:
+            raise ValueError(f"a sequence of {longest} tokens does not fit in {steps} steps")
+        rows, rest = self.values, self.rows.shape[1:]
+        if len(rows) < len(self) * steps:
+            position = np.arange(steps)
+            token = self.segments.bounds[:-1, None] + position
+            rows = self.pick(np.where(position < self.lengths[:, None], token, -1).ravel())
+        return rows.reshape((len(self), steps, *rest))
+
+    @property
+    def lengths(self) -> Array:
+        return self.segments.lengths
+
+    @property
+    def values(self) -> Tensor:
+        return self.rows if self.index is None else take(self.rows, self.index)
+
+    def __len__(self) -> int:
+        return len(self.segments)
+
+    def __repr__(self) -> str:
+        return f"Ragged(lengths={self.lengths}, features={self.rows.shape[1:]})"
+
+    def __getitem__(self, which: Any) -> Any:
+        """One sequence, as a Tensor, or a slice or list of them, as a Ragged."""
+        chosen, bounds = np.arange(len(self))[which], self.segments.bounds
+        if chosen.ndim == 0:
+            return self.values[bounds[chosen] : bounds[chosen + 1]]
+        segments, tokens = self.segments.rows_of(chosen)
+        if self.index is not None:
+            return Ragged(self.rows, segments, self.index[tokens])
+        if len(tokens) and (np.diff(tokens) == 1).all():
+            return Ragged(self.rows[tokens[0] : tokens[-1] + 1], segments)
+        return Ragged(take(self.rows, tokens), segments)
+
+    # Token by token
+
+    def like(self, values: Tensor) -> Ragged:
+        """Other values for the same tokens."""
+        return Ragged(values, self.segments)
+
+    def map(self, function: Callable[[Tensor], Tensor]) -> Ragged:
+        """Apply a function that treats each row alone, and equal rows alike."""
+        return Ragged(function(self.rows), self.segments, self.index)
+
+    def pick(self, tokens: Array) -> Tensor:
+        """The given tokens' rows, and a row of zeros for each -1."""
+        zeros = move(np.zeros((1, *self.rows.shape[1:]), self.rows.dtype), self.rows.device)
+        return take(Concatenate.apply(zeros, self.values, axis=0), tokens + 1)
+
+    def aligned(self, other: Any) -> Any:
+        """The values of another Ragged, which must have our lengths. Anything else is itself."""
+        if not isinstance(other, Ragged):
+            return other
+        if not np.array_equal(self.lengths, other.lengths):
+            raise ValueError(f"the lengths differ: {self.lengths} and {other.lengths}")
+        return other.values
+
+    def __add__(self, other: Any) -> Ragged:
+        return self.like(self.values + self.aligned(other))
+
+    def __sub__(self, other: Any) -> Ragged:
+        return self.like(self.values - self.aligned(other))
+
+    def __mul__(self, other: Any) -> Ragged:
+        return self.like(self.values * self.aligned(other))
+
+    def tanh(self) -> Ragged:
+        return self.map(Tensor.tanh)
+
+    def relu(self) -> Ragged:
+        return self.map(Tensor.relu)
+
+    def reverse(self) -> Ragged:
+        """Each sequence back to front."""
+        segments = self.segments
+        return self.like(take(self.values, segments.bounds[segments.owner + 1] - 1 - segments.position))
+
+    # Over each sequence
+
+    def sum(self, weights: Ragged | None = None) -> Tensor:
+        """[sequences, features]: each sequence's tokens added up, each times its one weight."""
+        scale = [] if weights is None else [self.aligned(weights).reshape(self.segments.total)]
+        return Mix.apply(self._matrix(), *scale, links=self.segments.members)
+
+    def mean(self) -> Tensor:
+        return self.sum() / np.maximum(self.lengths, 1)[:, None]
+
+    def max(self) -> Tensor:
+        return fused.SegmentMax.apply(self._matrix(), segments=self.segments)
+
+    def softmax(self) -> Ragged:
+        """Each feature's softmax over the tokens of its sequence."""
+        return self.like(fused.SegmentSoftmax.apply(self._matrix(), segments=self.segments))
+
+    def spread(self, rows: Tensor) -> Ragged:
+        """Give every token its sequence's one of [sequences, features] `rows`."""
+        return Ragged(self.one_each(rows), self.segments, self.segments.owner)
+
+    def dot(self, queries: Tensor) -> Ragged:
+        """[tokens, 1]: each token's dot product with its sequence's query."""
+        scores = Dots.apply(self.one_each(queries), self._matrix(), links=self.segments.members)
+        return self.like(scores.reshape(len(scores), 1))
+
+    def one_each(self, rows: Tensor) -> Tensor:
+        if rows.ndim != 2 or len(rows) != len(self):
+            raise ValueError(f"{len(self)} sequences need one row each, not shape {rows.shape}")
+        return rows
+
+    def _matrix(self) -> Tensor:
+        if self.rows.ndim != 2:
+            raise ValueError(f"this needs [tokens, features] values, not shape {self.rows.shape}")
+        return self.values
