@@ -22,6 +22,10 @@ class Alignment:
     queries: Segments
     keys: Segments
 
+    def __post_init__(self) -> None:
+        if self.scores.shape != self.links.sources.shape:
+            raise ValueError(f"{len(self.links.sources)} scores are needed, not {self.scores.shape}")
+
     @property
     def T(self) -> Alignment:
         return Alignment(transposed(self.scores, self.links), self.links.T, self.keys, self.queries)

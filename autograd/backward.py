@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from tinynli.autograd.function import Function, recording, watcher
+from tinynli.autograd.function import Function, recording
 from tinynli.autograd.tensor import Tensor
 from tinynli.kernels.arrays import module_of
 
@@ -60,11 +60,7 @@ def _run_rule(op: Function, gradient: Tensor, create_graph: bool) -> list[Tensor
             f"an input of {name} was changed after the forward pass, by an optimiser step or an "
             "assignment to .data: call backward first, or run the forward pass again"
         )
-    unwatched = watcher.set(None)  # a rule is made of ops, but it is the rule that answers for them
-    try:
-        result = op.backward(gradient)
-    finally:
-        watcher.reset(unwatched)
+    result = op.run("backward", gradient)
     parts = result if isinstance(result, tuple | list) else [result]
     if len(parts) != len(op.inputs):
         raise ValueError(f"{name}.backward gave {len(parts)} gradients for {len(op.inputs)} inputs")
@@ -73,10 +69,7 @@ def _run_rule(op: Function, gradient: Tensor, create_graph: bool) -> list[Tensor
             f"{name} has no higher-order gradient, because its backward pass works on raw arrays: "
             "use its reference form, which is made of primitive ops"
         )
-    tensors = [part if part is None or isinstance(part, Tensor) else Tensor(part) for part in parts]
-    if watch := watcher.get():
-        watch(op, "backward", [gradient.data], [t.data for t in tensors if t is not None])
-    return tensors
+    return [part if part is None or isinstance(part, Tensor) else Tensor(part) for part in parts]
 
 
 def _fit(gradient: Tensor, x: Tensor, op: Function) -> Tensor:
@@ -104,7 +97,7 @@ def first_gradient(root: Tensor, gradient: Any) -> Tensor:
         if root.size != 1:
             raise ValueError(f"a tensor of shape {root.shape} needs .sum(), or a gradient given")
         return Tensor(module_of(root.data).ones_like(root.data))
-    seed = root.constant(gradient).to(root.device).astype(root.dtype)
+    seed = root.constant(gradient).to(root.device).astype(root.dtype)  # a copy, so ours to give
     if seed.shape != root.shape:
         raise ValueError(f"a gradient of shape {seed.shape} for a tensor of shape {root.shape}")
     return seed

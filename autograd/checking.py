@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tinynli.autograd.backward import grad
-from tinynli.autograd.function import recording
+from tinynli.autograd.function import Function, recording, watching
 from tinynli.autograd.functional import concatenate
 from tinynli.autograd.ragged import Ragged
 from tinynli.autograd.tensor import Tensor
@@ -47,6 +47,8 @@ def gradcheck(
     checked = {name: x for name, x in tensors.items() if x.requires_grad}
     if not checked:
         raise ValueError("there is nothing to check: give an input requires_grad=True")
+    if sample is not None and sample < 1:
+        raise ValueError(f"a sample of {sample} elements would check nothing")
     rng = np.random.default_rng(seed)
 
     def run() -> Tensor:
@@ -61,7 +63,8 @@ def gradcheck(
             raise GradcheckError("the function's output is not finite at these inputs")
         found = [x * 0 for x in checked.values()]
         if output.requires_grad:
-            found = list(grad(output, list(checked.values()), cotangent))
+            with watching(_guard_gradient):
+                found = list(grad(output, list(checked.values()), cotangent))
         _require_unchanged(tensors, before, "backward")
         if not np.allclose(run().numpy(), value, rtol=1e-12, atol=1e-14):
             raise GradcheckError("two calls gave different outputs: seed any dropout inside it")
@@ -110,6 +113,16 @@ def _in_float64(tensors: list[Tensor]) -> Iterator[None]:
             x.data, x.version = data, version
         for x, creator in zip(tensors, creators, strict=True):
             x.creator = creator
+
+
+def _guard_gradient(op: Function, which: str, *given: Any) -> Any:
+    """A rule that writes into its incoming gradient is right alone, but spoils all who share it."""
+    if which == "forward":
+        return op.forward(*given)
+    before, result = given[0].numpy().copy(), op.backward(*given)
+    if not np.array_equal(given[0].numpy(), before, equal_nan=True):
+        raise GradcheckError(f"{type(op).__name__}.backward changed the gradient given to it")
+    return result
 
 
 def _require_unchanged(tensors: dict[str, Tensor], before: dict[str, Array], during: str) -> None:

@@ -1,30 +1,29 @@
 """Finding the op that first made a NaN."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
+from typing import Any
 
-from tinynli.autograd.function import Function, watcher
-from tinynli.kernels.arrays import Array
-
-
-def _has_nan(arrays: list[Array]) -> bool:
-    return any(bool((array != array).any()) for array in arrays)
+from tinynli.autograd.function import Function, watching
 
 
-def _watch(op: Function, direction: str, given: list[Array], made: list[Array]) -> None:
+def _has_nan(value: Any) -> bool:
+    if isinstance(value, tuple | list):
+        return any(map(_has_nan, value))
+    return value is not None and bool((value != value).any())
+
+
+def _watch(op: Function, which: str, *given: Any) -> Any:
+    with watching(None):  # a backward rule is made of ops, but it is the rule that we name
+        made = getattr(op, which)(*given)
     if _has_nan(made):
         shapes = ", ".join(str(x.shape) for x in op.inputs)
         blame = "was given a NaN" if _has_nan(given) else "made a NaN"
         raise FloatingPointError(
-            f"{type(op).__name__} {blame} in its {direction} pass (inputs of shape {shapes})"
+            f"{type(op).__name__} {blame} in its {which} pass (inputs of shape {shapes})"
         )
+    return made
 
 
-@contextmanager
-def detect_nan() -> Iterator[None]:
-    """Inside this block, the first op to give a NaN raises FloatingPointError. It is slow."""
-    token = watcher.set(_watch)
-    try:
-        yield
-    finally:
-        watcher.reset(token)
+def detect_nan() -> AbstractContextManager[None]:
+    """Inside `with detect_nan():`, the first op to give a NaN raises FloatingPointError."""
+    return watching(_watch)

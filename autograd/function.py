@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from functools import partial
 from typing import Any
 
 from tinynli.autograd.tensor import Tensor
@@ -10,17 +11,20 @@ from tinynli.kernels.arrays import Array, module_for, require_one_device
 
 # Context variables, so that each thread has its own.
 _recording = ContextVar("recording", default=True)
-# If set, called with (op, "forward" or "backward", the arrays that went in, those that came out).
-watcher: ContextVar[Callable[..., None] | None] = ContextVar("watcher", default=None)
+# For debugging tools. If set, it runs each op's passes: watch(op, "forward", *arguments).
+_watcher: ContextVar[Callable[..., Any] | None] = ContextVar("watcher", default=None)
 
 
 @contextmanager
-def recording(enabled: bool) -> Iterator[None]:
-    token = _recording.set(enabled)
+def _setting(variable: ContextVar[Any], value: Any) -> Iterator[None]:
+    token = variable.set(value)
     try:
         yield
     finally:
-        _recording.reset(token)
+        variable.reset(token)
+
+
+recording, watching = partial(_setting, _recording), partial(_setting, _watcher)
 
 
 def no_grad() -> AbstractContextManager[None]:
@@ -52,15 +56,17 @@ class Function:
         op.inputs = tuple([x if isinstance(x, Tensor) else Tensor(x) for x in operands])
         arrays = [x.data for x in op.inputs]
         require_one_device(arrays, cls.__name__)
-        output = Tensor(op.forward(*arrays))
-        if watch := watcher.get():
-            watch(op, "forward", arrays, [output.data])
+        output = Tensor(op.run("forward", *arrays))
         needed = _recording.get() and any([x.requires_grad for x in op.inputs])
         if needed and output.dtype.kind == "f":
             op.versions = [x.version for x in op.inputs]
             op.result = output.data
             output.requires_grad, output.creator = True, op
         return output
+
+    def run(self, which: str, *arguments: Any) -> Any:
+        watch = _watcher.get()
+        return watch(self, which, *arguments) if watch else getattr(self, which)(*arguments)
 
     @property
     def output(self) -> Tensor:

@@ -8,6 +8,7 @@ import numpy as np
 
 from tinynli.autograd import neural, shaping
 from tinynli.autograd.alignment import align
+from tinynli.autograd.linked import take
 from tinynli.autograd.ragged import Ragged
 from tinynli.autograd.randomness import generator
 from tinynli.autograd.tensor import Tensor
@@ -24,6 +25,7 @@ __all__ = [
     "maxout",
     "softmax",
     "stack",
+    "take",
     "where",
 ]
 
@@ -57,6 +59,8 @@ def concatenate(xs: Sequence[X], axis: int = 0) -> X:
 def stack(xs: Sequence[Tensor], axis: int = 0) -> Tensor:
     """Join along a new axis."""
     tensors = [x if isinstance(x, Tensor) else Tensor(x) for x in xs]
+    if tensors and not -tensors[0].ndim - 1 <= axis <= tensors[0].ndim:
+        raise ValueError(f"cannot stack tensors of shape {tensors[0].shape} along axis {axis}")
     key = (..., None, *[slice(None)] * (-axis - 1)) if axis < 0 else (*[slice(None)] * axis, None)
     return concatenate([x[key] for x in tensors], axis)
 

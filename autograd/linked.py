@@ -4,6 +4,8 @@ Each one's gradients are again a Mix or a Dots, so both have every higher order.
 Kernels are imported where they are called, so that importing the engine does not load Numba.
 """
 
+import numpy as np
+
 from tinynli.autograd.function import Function
 from tinynli.autograd.ops import Gradients
 from tinynli.autograd.tensor import Tensor
@@ -50,6 +52,8 @@ def transposed(weights: Tensor, links: Links) -> Tensor:
 
 def take(rows: Tensor, index: Array) -> Tensor:
     """rows[index], with a backward pass that is fast, and repeats exactly on a GPU."""
-    if rows.ndim != 2 or rows.dtype.kind != "f":
+    index = np.array(index)
+    if rows.ndim != 2 or rows.dtype.kind != "f" or index.ndim != 1 or index.dtype.kind not in "iu":
         return rows[index]
+    index = np.arange(len(rows))[index]  # kernels check no bounds
     return Mix.apply(rows, links=Links.picking(index, len(rows)))

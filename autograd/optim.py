@@ -17,7 +17,7 @@ from tinynli.kernels.threads import one_blas_thread
 def _clip_factor(gradients: list[Array], max_norm: float) -> tuple[Array, Array]:
     """The norm of all the gradients together, and the factor that brings it down to `max_norm`."""
     xp = module_of(gradients[0])
-    with one_blas_thread:
+    with one_blas_thread():
         norm = xp.sqrt(sum(gradient.ravel().dot(gradient.ravel()) for gradient in gradients))
     return norm, xp.minimum(max_norm / (norm + 1e-6), 1)
 

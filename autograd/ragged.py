@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -74,6 +75,11 @@ class Ragged:
     def values(self) -> Tensor:
         return self.rows if self.index is None else take(self.rows, self.index)
 
+    @property
+    def token_rows(self) -> Array:
+        """Each token's place in `rows`."""
+        return np.arange(len(self.rows)) if self.index is None else self.index
+
     def __len__(self) -> int:
         return len(self.segments)
 
@@ -91,6 +97,13 @@ class Ragged:
         if len(tokens) and (np.diff(tokens) == 1).all():
             return Ragged(self.rows[tokens[0] : tokens[-1] + 1], segments)
         return Ragged(take(self.rows, tokens), segments)
+
+    def distinct(self) -> tuple[Ragged, Array]:
+        """The sequences whose index differs, and each sequence's place among them."""
+        rows, places = self.token_rows, dict[bytes, int]()
+        keys = [rows[start:stop].tobytes() for start, stop in pairwise(self.segments.bounds)]
+        copies = np.array([places.setdefault(key, len(places)) for key in keys], np.int64)
+        return self[np.unique(copies, return_index=True)[1]], copies
 
     # Token by token
 

@@ -35,6 +35,6 @@ def matmuls(pairs: Sequence[tuple[Array, Array]]) -> list[Array]:
                 jobs.append(partial(np.matmul, a[start:stop], b, out[start:stop]))
             else:
                 jobs.append(partial(np.matmul, a, b[:, start:stop], out[:, start:stop]))
-    with threads.one_blas_thread:
+    with threads.one_blas_thread():
         threads.run(jobs, count)
     return results

@@ -41,6 +41,10 @@ def forward(
     layers = [Weights(*direction) for direction in weights]
     directions, size = len(layers), layers[0].hh.shape[1]
     total, count = len(steps.following), len(steps.order)
+    rows = cell.gates * size  # the kernels check no bounds, so check all sizes here
+    shapes = (rows, inputs.shape[1]), (rows, size), (rows,), (rows,)
+    if any(tuple(array.shape for array in layer) != shapes for layer in layers) or directions > 2:
+        raise ValueError(f"the weights do not fit this cell: it needs shapes {shapes}")
 
     h, m = xp.empty((2, directions, total + count, size), inputs.dtype)
     first = steps.on(device, "first")
@@ -69,9 +73,9 @@ def backward(
     width, size = layers[0].hh.shape
 
     final = grad[total:].reshape(2, count, len(layers), size)[:, steps.on(device, "order")]
-    dh, dm = carried = xp.ascontiguousarray(final.swapaxes(1, 2))
+    carried = final.swapaxes(1, 2).copy()
     deltas = xp.empty((len(layers), total, trace.cell.deltas * size), grad.dtype)
-    _time_loop(grad).backward(trace, xp.ascontiguousarray(grad), dh, dm, deltas)
+    _time_loop(grad).backward(trace, xp.ascontiguousarray(grad), *carried, deltas)
 
     # Sum the deltas of all the tokens that read one input row, before the products and not after.
     sums = [

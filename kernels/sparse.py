@@ -14,14 +14,14 @@ from tinynli.kernels.scalars import ONE, ZERO
 
 @inline
 def mix_row(
-    i: int, lane: int, lanes: int, out: Array, values: Array, weights: Array, bounds: Array,
-    sources: Array,
+    i: int, lane: int, lanes: int, out: Array, values: Array, weighted: bool, weights: Array,
+    bounds: Array, sources: Array,
 ) -> None:  # fmt: skip
     row = out[i]
     for j in mine(len(row), lane, lanes):
         row[j] = ZERO
     for e in range(bounds[i], bounds[i + 1]):
-        weight, source = weights[e] if len(weights) else ONE, values[sources[e]]
+        weight, source = weights[e] if weighted else ONE, values[sources[e]]
         for j in mine(len(row), lane, lanes):
             row[j] += weight * source[j]
 
@@ -44,10 +44,10 @@ def _tables(links: Links, like: Array) -> tuple[Array, Array]:
 
 def mix(values: Array, links: Links, weights: Array | None = None) -> Array:
     """out[i] = the sum, over output i's links e, of weights[e] * values[sources[e]]."""
-    xp = module_of(values)
-    values, weights = floats(values, xp.empty(0, np.float32) if weights is None else weights)
+    xp, weighted = module_of(values), weights is not None
+    values, weights = floats(values, weights if weighted else xp.empty(1, np.float32))
     out = xp.empty((len(links.segments), values.shape[1]), values.dtype)
-    arguments = out, values, weights, *_tables(links, values)
+    arguments = out, values, weighted, weights, *_tables(links, values)
     launch(mix_row, len(out), len(links.sources) * values.shape[1], *arguments)
     return out
 

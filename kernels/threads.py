@@ -7,7 +7,8 @@ split here. Kernels and BLAS both release the GIL.
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise
 from queue import SimpleQueue
@@ -20,17 +21,18 @@ from threadpoolctl import ThreadpoolController
 WORTH_A_THREAD = 2_000_000
 
 _limit: int | None = None
+_blas_turn = threading.Lock()
 
 
 @cache
-def _blas() -> list[Any]:
-    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
 
 
 @cache
 def _default() -> int:
     """What BLAS would use: it has read OMP_NUM_THREADS and the cores we may run on."""
-    return int(min((library.num_threads for library in _blas()), default=os.cpu_count() or 1))
+    return int(min((each["num_threads"] for each in _blas().info()), default=os.cpu_count() or 1))
 
 
 def get_num_threads() -> int:
@@ -71,32 +73,12 @@ def _attempt(jobs: Sequence[Callable[[], object]], outcomes: SimpleQueue[Excepti
         outcomes.put(None)
 
 
-class _OneBlasThread:
-    """Holds BLAS to one thread while any caller is inside, then gives the setting back."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.inside = 0
-        self.before: list[int] = []
-
-    def __enter__(self) -> None:
-        with self.lock:
-            self.inside += 1
-            if self.inside == 1:
-                _default()
-                self.before = [library.num_threads for library in _blas()]
-                for library in _blas():
-                    library.set_num_threads(1)
-
-    def __exit__(self, *_: object) -> None:
-        with self.lock:
-            self.inside -= 1
-            if self.inside == 0:
-                for library, count in zip(_blas(), self.before, strict=True):
-                    library.set_num_threads(count)
-
-
-one_blas_thread = _OneBlasThread()
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """The limit is the whole process's, so callers on several threads take turns."""
+    _default()
+    with _blas_turn, _blas().limit(limits=1):
+        yield
 
 
 def threads_for(work: float) -> int:

@@ -1,11 +1,20 @@
 """Initial weights, in float32. A weight's shape is [outputs, inputs, ...]."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
+from tinynli.autograd.nn.module import Module
 from tinynli.autograd.randomness import generator
 from tinynli.kernels.arrays import Array
+
+
+def fill(module: Module, name: str, draw: Callable[[tuple[int, ...]], Array]) -> None:
+    """Draw anew each of the module's parameters that has `name` in its name."""
+    for full_name, parameter in module.named_parameters():
+        if name in full_name:
+            parameter.data = parameter.constant(draw(parameter.shape)).data
 
 
 def uniform(shape: tuple[int, ...], bound: float) -> Array:
@@ -14,6 +23,11 @@ def uniform(shape: tuple[int, ...], bound: float) -> Array:
 
 def normal(shape: tuple[int, ...], std: float = 1.0) -> Array:
     return generator().normal(0, std, shape).astype(np.float32)
+
+
+def lecun(shape: tuple[int, ...], gain: float = 1.0) -> Array:
+    """Outputs are `gain` times as large as the inputs, however many of those there are."""
+    return uniform(shape, gain * math.sqrt(3 / math.prod(shape[1:])))
 
 
 def xavier(shape: tuple[int, ...], gain: float = 1.0) -> Array:
@@ -26,7 +40,7 @@ def he(shape: tuple[int, ...]) -> Array:
     return normal(shape, math.sqrt(2 / math.prod(shape[1:])))
 
 
-def orthogonal(shape: tuple[int, int]) -> Array:
+def orthogonal(shape: tuple[int, ...]) -> Array:
     """A stack of square rotations, one for each gate: they neither shrink nor stretch a state."""
     rows, size = shape
     q, r = np.linalg.qr(generator().standard_normal((-(-rows // size), size, size)))

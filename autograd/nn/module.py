@@ -33,33 +33,11 @@ class Module:
     def _members(self) -> Iterable[tuple[Any, Any]]:
         return vars(self).items()
 
-    def _walk(self) -> Iterator[tuple[str, Any]]:
-        """This module and every Module and Parameter under it, each once, with its dotted name."""
-        seen = set()
-
-        def visit(name: str, value: Any) -> Iterator[tuple[str, Any]]:
-            if id(value) in seen:
-                return
-            seen.add(id(value))
-            if isinstance(value, Module | Parameter):
-                yield name, value
-            members: Iterable[tuple[Any, Any]] = ()
-            if isinstance(value, Module):
-                members = value._members()
-            elif isinstance(value, dict):
-                members = value.items()
-            elif isinstance(value, list | tuple):
-                members = enumerate(value)
-            for key, member in members:
-                yield from visit(f"{name}.{key}" if name else str(key), member)
-
-        return visit("", self)
-
     def modules(self) -> list["Module"]:
-        return [value for _, value in self._walk() if isinstance(value, Module)]
+        return [value for _, value in _walk("", self, set()) if isinstance(value, Module)]
 
     def named_parameters(self) -> list[tuple[str, Parameter]]:
-        return [(name, value) for name, value in self._walk() if isinstance(value, Parameter)]
+        return [(name, value) for name, value in _walk("", self, set()) if isinstance(value, Parameter)]
 
     def parameters(self) -> list[Parameter]:
         return [parameter for _, parameter in self.named_parameters()]
@@ -113,6 +91,23 @@ class Module:
 
     def float(self) -> Self:
         return self._convert(lambda array: array.astype(np.float32))
+
+
+def _walk(name: str, value: Any, seen: set[int]) -> Iterator[tuple[str, Any]]:
+    """`value` and all that it holds, each once, with its dotted name."""
+    if id(value) in seen:
+        return
+    seen.add(id(value))
+    yield name, value
+    members: Iterable[tuple[Any, Any]] = ()
+    if isinstance(value, Module):
+        members = value._members()
+    elif isinstance(value, dict):
+        members = value.items()
+    elif isinstance(value, list | tuple):
+        members = enumerate(value)
+    for key, member in members:
+        yield from _walk(f"{name}.{key}" if name else str(key), member, seen)
 
 
 class ModuleList(Module):

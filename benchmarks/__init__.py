@@ -1,0 +1,1 @@
+"""tinynli beside PyTorch. Nothing in the product imports this package."""

@@ -1,0 +1,218 @@
+"""For each op, a way to draw a function that uses it, and that function's inputs."""
+
+import numpy as np
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as hnp
+
+from tests.support import tensor
+from tinynli.autograd import Ragged, Tensor, fused, linked, neural, nn, ops, shaping
+from tinynli.autograd import functional as F
+from tinynli.autograd.nn.attention import fused_scores
+from tinynli.autograd.nn.cells import Weights, fused_gru_step, fused_lstm_step
+
+
+class Source:
+    """Hypothesis draws the structure; the numbers are normal, so they miss kinks and ties."""
+
+    def __init__(self, data, dtype=np.float64):
+        self.draw, self.dtype = data.draw, dtype
+        self.rng = np.random.default_rng(data.draw(st.integers(0, 2**16)))
+
+    def tensor(self, shape, positive=False):
+        values = self.rng.standard_normal(shape)
+        return tensor(0.5 + abs(values) if positive else values, dtype=self.dtype)
+
+    def shape(self, min_dims=0, min_side=0):
+        return self.draw(hnp.array_shapes(min_dims=min_dims, max_dims=3, min_side=min_side, max_side=3))
+
+    def size(self, most=3):
+        return self.draw(st.integers(1, most))
+
+    def axis(self, shape):
+        return self.draw(st.integers(-len(shape), len(shape) - 1))
+
+    def lengths(self, count=None):
+        return self.draw(st.lists(st.integers(0, 4), min_size=count or 1, max_size=count or 4))
+
+    def ragged(self, lengths, features):
+        if self.draw(st.booleans()):
+            return Ragged(self.tensor((sum(lengths), features)), lengths)
+        rows = self.size(4)
+        return Ragged(self.tensor((rows, features)), lengths, self.rng.integers(rows, size=sum(lengths)))
+
+    def weights(self, gates, features, hidden):
+        rows = gates * hidden
+        return [self.tensor(s) for s in [(rows, features), (rows, hidden), (rows,), (rows,)]]
+
+
+def unary(function, positive=False):
+    return lambda s: (function, [s.tensor(s.shape(), positive)])
+
+
+def binary(function, positive=(False, False), **options):
+    def case(s):
+        strategy = hnp.mutually_broadcastable_shapes(
+            **options or {"num_shapes": 2}, max_dims=2, min_side=0, max_side=3
+        )
+        return function, list(map(s.tensor, s.draw(strategy).input_shapes, positive))
+
+    return case
+
+
+def reduction(function):
+    def case(s):
+        shape = s.shape(min_side=1)
+        one = st.integers(-len(shape), len(shape) - 1) if shape else st.nothing()
+        axis, keep = s.draw(st.none() | one | hnp.valid_tuple_axes(len(shape))), s.draw(st.booleans())
+        return lambda x: function(x, axis, keep), [s.tensor(shape)]
+
+    return case
+
+
+def along_axis(function):
+    def case(s):
+        shape = s.shape(1, 1)
+        axis = s.axis(shape)
+        return lambda x: function(x, axis), [s.tensor(shape)]
+
+    return case
+
+
+def keys(shape):
+    arrays = hnp.integer_array_indices(shape, result_shape=hnp.array_shapes(max_dims=2, max_side=3))
+    mixed = arrays.map(lambda parts: (slice(None), *parts[1:]))
+    masks = hnp.arrays(bool, shape) | hnp.arrays(bool, shape[:1])
+    return hnp.basic_indices(shape, allow_newaxis=True) | arrays | mixed | masks
+
+
+def index(s):
+    shape = s.shape(1, 1)
+    key = s.draw(keys(shape))
+    return lambda x: x[key], [s.tensor(shape)]
+
+
+def scatter(s):
+    shape = s.shape(1, 1)
+    key = shaping.frozen(s.draw(keys(shape)))
+    picked = np.empty(shape)[key].shape
+    return lambda x: shaping.Scatter.apply(x, key=key, shape=shape), [s.tensor(picked)]
+
+
+def transpose(s):
+    shape = s.shape()
+    axes = [a - len(shape) * s.draw(st.booleans()) for a in s.draw(st.permutations(range(len(shape))))]
+    return lambda x: x.transpose(axes), [s.tensor(shape)]
+
+
+def concatenate(s):
+    shape = list(s.shape(1))
+    axis, parts = s.axis(shape), []
+    for shape[axis] in s.lengths(2):  # noqa: B020
+        parts.append(s.tensor(shape))
+    return lambda *xs: F.concatenate(xs, axis), parts
+
+
+def where(s):
+    shapes = s.draw(hnp.mutually_broadcastable_shapes(num_shapes=3, max_side=3)).input_shapes
+    condition = s.rng.random(shapes[0]) < 0.5
+    return lambda a, b: F.where(condition, a, b), [s.tensor(shape) for shape in shapes[1:]]
+
+
+def affine(s):
+    features, outputs = s.size(), s.size()
+    inputs = [s.tensor((*s.shape(), features)), s.tensor((outputs, features)), s.tensor(outputs)]
+    return F.linear, inputs[: 2 + s.draw(st.booleans())]
+
+
+def softmax(s):
+    shape = s.shape(1, 1)
+    axis, mask = s.axis(shape), s.draw(st.none() | hnp.arrays(bool, shape))
+    return lambda x: F.softmax(x, axis, mask), [s.tensor(shape)]
+
+
+def interleave(s):
+    shape = s.shape(1)
+    return neural.Interleave.apply, [s.tensor(shape), s.tensor(shape)]
+
+
+def pooling(function):
+    return lambda s: (function, [s.ragged(s.lengths(), s.size())])
+
+
+def mix(s):
+    lengths = s.lengths()
+    return Ragged.sum, [s.ragged(lengths, s.size()), s.ragged(lengths, 1)]
+
+
+def dots(s):
+    first, features = s.lengths(), s.size()
+    inputs = [s.ragged(lengths, features) for lengths in (first, s.lengths(len(first)))]
+    return lambda a, b: F.align(a, b).T.scores, inputs
+
+
+def additive(s):
+    lengths, n = s.lengths(), s.size()
+    return fused_scores, [s.ragged(lengths, n), s.tensor((len(lengths), n)), s.tensor(n)]
+
+
+def gates(s):
+    step, count, parts = s.draw(st.sampled_from([(fused_lstm_step, 4, 2), (fused_gru_step, 3, 1)]))
+    batch, features, hidden = s.size(), s.size(), s.size()
+    state = [s.tensor((batch, hidden)) for _ in range(parts)]
+    inputs = [s.tensor((batch, features)), *state, *s.weights(count, features, hidden)]
+    return lambda x, *rest: step(x, rest[:parts], Weights(*rest[parts:])), inputs
+
+
+def recurrence(s):
+    sequence, count, parts = s.draw(st.sampled_from([(nn.fused_lstm, 4, 2), (nn.fused_gru, 3, 1)]))
+    lengths, features, hidden, directions = s.lengths(), s.size(2), s.size(2), s.size(2)
+    weights = [w for _ in range(directions) for w in s.weights(count, features, hidden)]
+    state = [s.tensor((directions, len(lengths), hidden)) for _ in range(parts * s.draw(st.booleans()))]
+
+    def function(x, *rest):
+        layers = [Weights(*rest[4 * d : 4 * d + 4]) for d in range(directions)]
+        return sequence(x, layers, rest[4 * directions :] or None)
+
+    return function, [s.ragged(lengths, features), *weights, *state]
+
+
+PRIMITIVE = {
+    ops.Add: binary(Tensor.__add__),
+    ops.Subtract: binary(Tensor.__sub__),
+    ops.Multiply: binary(Tensor.__mul__),
+    ops.Divide: binary(Tensor.__truediv__, (False, True)),
+    ops.Power: binary(Tensor.__pow__, (True, False)),
+    ops.Matmul: binary(Tensor.__matmul__, signature=np.matmul.signature),
+    ops.Abs: unary(abs),
+    ops.Exp: unary(Tensor.exp),
+    ops.Log: unary(Tensor.log, positive=True),
+    ops.Sqrt: unary(Tensor.sqrt, positive=True),
+    ops.Tanh: unary(Tensor.tanh),
+    ops.Sigmoid: unary(Tensor.sigmoid),
+    ops.Relu: unary(Tensor.relu),
+    ops.Sum: reduction(Tensor.mean),
+    ops.Max: reduction(Tensor.max),
+    shaping.Index: index,
+    shaping.Scatter: scatter,
+    shaping.Reshape: unary(lambda x: x.reshape(-1, 1).reshape(x.shape[::-1])),
+    shaping.Transpose: transpose,
+    shaping.Concatenate: concatenate,
+    shaping.Where: where,
+    shaping.Convert: unary(lambda x: x.astype(x.dtype)),
+    neural.Affine: affine,
+    neural.Softmax: softmax,
+    neural.LogSoftmax: along_axis(F.log_softmax),
+    neural.LogSumExp: along_axis(F.logsumexp),
+    neural.Maxout: lambda s: (F.maxout, [s.tensor((*s.shape(), 2 * s.size()))]),
+    neural.Interleave: interleave,
+    linked.Mix: mix,
+    linked.Dots: dots,
+}
+FUSED = {
+    fused.SegmentSoftmax: pooling(Ragged.softmax),
+    fused.SegmentMax: pooling(Ragged.max),
+    fused.AdditiveScores: additive,
+    fused.FusedGates: gates,
+    fused.FusedRecurrence: recurrence,
+}
+CASES = PRIMITIVE | FUSED

@@ -1,0 +1,72 @@
+"""Scalar functions, threads, products and the compile cache."""
+
+import shutil
+
+import numba
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info
+
+from tests.support import ROOT, assert_close, python
+from tinynli.kernels import scalars, threads
+from tinynli.kernels.products import matmuls
+
+
+@numba.njit
+def squash(x):
+    return np.array([scalars.tanh(v) for v in x]), np.array([scalars.sigmoid(v) for v in x])
+
+
+@pytest.mark.parametrize(("dtype", "error"), [(np.float32, 1e-6), (np.float64, 1e-15)])
+def test_tanh_and_sigmoid(dtype, error):
+    x = np.linspace(-30, 30, 600_001).astype(dtype)
+    tanh, sigmoid = squash(x)
+    assert tanh.dtype == dtype
+    assert np.abs(tanh - np.tanh(x.astype(float))).max() < error
+    assert np.abs(sigmoid - 1 / (1 + np.exp(-x.astype(float)))).max() < error
+    assert np.abs(tanh).max() == 1
+    edges = squash(np.array([np.inf, -np.inf, 0, np.nan], dtype))
+    np.testing.assert_array_equal(edges, [[1, -1, 0, np.nan], [1, 0, 0.5, np.nan]])
+
+
+@pytest.mark.parametrize("count", [1, 2, 5])
+def test_split_products_are_right_and_give_blas_its_threads_back(count):
+    threads.set_num_threads(count)
+    before, rng = threadpool_info(), np.random.default_rng(0)
+    pairs = [(rng.random((m, 200)), rng.random((n, 200)).T) for m, n in [(301, 90), (3, 700), (0, 4)]]
+    for product, (a, b) in zip(matmuls(pairs), pairs, strict=True):
+        assert_close(product, a @ b)
+    assert threadpool_info() == before
+
+
+def test_an_error_on_a_worker_reaches_the_caller_and_the_pool_lives_on():
+    with pytest.raises(ZeroDivisionError):
+        threads.run([lambda: 1, lambda: 1 / 0], 2)
+    done = []
+    threads.run([lambda i=i: done.append(i) for i in range(7)], 3)
+    assert sorted(done) == list(range(7))
+
+
+def test_the_environment_can_limit_threads():
+    code = "import tinynli.autograd as a; print(a.get_num_threads())"
+    limits = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    assert python("-c", code, env=limits).stdout == "1\n"
+
+
+def test_kernels_are_cached_until_the_gate_maths_is_edited(tmp_path):
+    shutil.copytree(ROOT / "tinynli", tmp_path / "tinynli", ignore=shutil.ignore_patterns("__pycache__"))
+    code = """
+from tinynli.autograd import *
+from tinynli.kernels import gates, scan
+manual_seed(0)
+print(nn.LSTM(1, 1)(Tensor([[[1.0]]]))[0].item(), len(scan._forward_kernel(gates.LSTM).stats.cache_hits))
+"""
+
+    def run():
+        return list(map(float, python("-c", code, cwd=tmp_path, check=True).stdout.split()))
+
+    value, hits = run()
+    assert (hits, run()) == (0, [value, 1])
+    gates = tmp_path / "tinynli/kernels/gates.py"
+    gates.write_text(gates.read_text().replace("h = o * tanh(c)", "h = -o * tanh(c)"))
+    assert run() == [-value, 0]

@@ -1,0 +1,130 @@
+"""What is particular to each model."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+
+from tests.support import assert_close
+from tests.tinynli.support import small_classifier, small_corpus
+from tinynli import batches
+from tinynli.autograd import Tensor, nn
+from tinynli.autograd import functional as F
+from tinynli.autograd.nn.attention import reference_scores
+from tinynli.learner import Learner
+from tinynli.strategies import STRATEGIES
+
+
+@pytest.mark.parametrize(
+    ("model", "hidden", "millions"), [("mean-pool", 300, 2.0), ("inner-attention", 300, 2.8), ("san", 128, 3.5)]
+)
+def test_the_papers_parameter_counts(model, hidden, millions):
+    classifier = small_classifier(model, device="cpu", hidden=hidden, width=300, train_vectors=False)
+    assert round(sum(p.size for p in classifier.model.parameters() if p.requires_grad) / 1e6, 1) == millions
+
+
+def test_a_model_takes_its_layers_as_arguments():
+    plain = {
+        "lstm": partial(nn.LSTM, sequence=nn.reference_lstm),
+        "attention": partial(nn.AdditiveAttention, scores=reference_scores),
+    }
+    fused, reference = small_classifier("inner-attention"), small_classifier("inner-attention", **plain)
+    assert (fused.model.lstm.sequence, reference.model.lstm.sequence) == (nn.fused_lstm, nn.reference_lstm)
+    fused.model.eval(), reference.model.eval()
+    assert_close(fused.logits(small_corpus().dev), reference.logits(small_corpus().dev), 1e-5)
+
+
+def test_prediction_dropout_keeps_a_step_and_averages_those_kept():
+    model = small_classifier("san", device="cpu", steps=3).model
+    model.memory = lambda *_: (None, None, None)
+    steps = np.tile(np.eye(3) + 1e-12, (4000, 1, 1))  # step t answers class t
+    model.answer = lambda *_: (Tensor(np.log(steps)), None, None)
+    kept = model([], []).exp().data
+    assert_close(kept, (kept > 0.1) / (kept > 0.1).sum(1, keepdims=True))
+    assert abs((kept > 0.1).mean() - 0.9) < 0.01
+    model.prediction_dropout = 1
+    assert_close(model([], []).exp().max(1), np.ones(4000))
+    assert_close(model.eval()([], []).exp(), np.full((4000, 3), 1 / 3))
+
+
+@pytest.mark.parametrize(
+    ("strategy", "premise", "hypothesis"),
+    [
+        ("original", "A dog runs", "a dog"),
+        ("reverse-premise", "runs dog A", "a dog"),
+        ("double-premise", "A dog runs A dog runs", "a dog"),
+        ("double-hypothesis", "A dog runs", "a dog a dog"),
+        ("remove-shared", "runs", ""),
+    ],
+)
+def test_strategies(strategy, premise, hypothesis):
+    result = STRATEGIES[strategy](("A", "dog", "runs"), ("a", "dog"))
+    assert result == (tuple(premise.split()), tuple(hypothesis.split()))
+
+
+def test_a_batch_that_is_cut_by_tokens_gives_the_same_gradient(monkeypatch):
+    gradients = []
+    for most in 10_000, 70:
+        monkeypatch.setattr(batches, "MAX_TOKENS", most)
+        learner = Learner(small_classifier("inner-attention", dropout=0.0))
+        loss = learner.step(small_corpus().dev)
+        gradients.append([loss, *(p.grad for p in learner.optimizer.parameters)])
+    assert len(list(batches.bounded(small_corpus().dev))) > 5
+    for whole, cut in zip(*gradients, strict=True):
+        assert_close(cut, whole, 1e-6)
+
+
+def test_the_learning_rate_halves_every_ten_epochs():
+    learner, rates = Learner(small_classifier("san")), []
+    for epoch in 1, 10, 11, 21:
+        learner.start_epoch(epoch)
+        rates.append(learner.optimizer.lr)
+    assert rates == [0.002, 0.002, 0.001, 0.0005]
+
+
+PEER_NAMES = {
+    "inner-attention": {
+        "lstm.": "lstm.lstm.", "attention.key": "wy", "attention.query": "wh", "attention.score": "w",
+    },
+    "san": {
+        "characters.letters": "letters", "characters.windows": "convs", "ffn_p": "lexicon.0",
+        "ffn_h": "lexicon.1", "context.0": "context.0.lstm", "context.1": "context.1.lstm",
+        "memory_p": "memory.0.lstm", "memory_h": "memory.1.lstm", "W.": "project.",
+        "weight_g": "parametrizations.weight.original0", "weight_v": "parametrizations.weight.original1",
+    },
+}  # fmt: skip
+
+
+@pytest.mark.gradcheck
+@pytest.mark.parametrize("model", PEER_NAMES)
+def test_the_model_matches_pytorch_in_value_and_gradient(model):
+    torch = pytest.importorskip("torch")
+    from benchmarks import peer
+
+    ours = small_classifier(model, device="cpu", train_vectors=False)
+    ours.model.double().eval()
+    pairs = [(tuple(map(str.lower, p)), tuple(map(str.lower, h)), c) for p, h, c in small_corpus().dev]
+    vectors = ours.embed.vectors
+    table, spelling = torch.tensor(np.pad(vectors.table, ((1, 0), (0, 0)))), peer.spell(["", *vectors.words])
+    theirs = peer.MODELS[model](peer.PackedBiLSTM, table, spelling, 3, hidden=4).double().eval()
+    if model == "san":
+        ours.model.characters.letters.weight.data[0] = 0  # their padding
+    twins = {}
+    for name, parameter in ours.model.named_parameters():
+        for old, new in PEER_NAMES[model].items():
+            name = name.replace(old, new)
+        if parameter.requires_grad:
+            twins[theirs.get_parameter(name)] = parameter
+            theirs.get_parameter(name).data = torch.tensor(parameter.data)
+    assert len(twins) == sum(p.requires_grad for p in theirs.parameters())
+
+    inputs, labels = [], ours.targets(small_corpus().dev)
+    for side in list(zip(*pairs, strict=True))[:2]:
+        ids = [torch.tensor(vectors.rows(sentence) + 1) for sentence in side]
+        inputs += [torch.nn.utils.rnn.pad_sequence(ids, True), torch.tensor(list(map(len, ids)))]
+    expected, logits = theirs(*inputs), ours.logits(pairs)
+    assert_close(F.log_softmax(logits), expected)
+    torch.nn.functional.nll_loss(expected, torch.tensor(labels)).backward()
+    F.cross_entropy(logits, labels).backward()
+    for twin, parameter in twins.items():
+        assert_close(parameter.grad, twin.grad)

@@ -1,0 +1,3 @@
+from tinynli.cli import main
+
+main()

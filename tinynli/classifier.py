@@ -1,0 +1,54 @@
+"""Classifier: a model with all that it needs to answer, from tokens to class probabilities."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from tinynli import batches
+from tinynli.autograd import Tensor, manual_seed, nn, no_grad
+from tinynli.autograd import functional as F
+from tinynli.data.pairs import Pair
+from tinynli.data.vectors import Vectors
+from tinynli.kernels.arrays import Array
+from tinynli.models import MODELS, WordVectors
+from tinynli.settings import Settings
+from tinynli.strategies import STRATEGIES
+
+Build: TypeAlias = Callable[..., nn.Module]
+
+
+class Classifier:
+    def __init__(
+        self, settings: Settings, classes: Sequence[str], vectors: Vectors, build: Build | None = None
+    ) -> None:
+        self.settings, self.classes = settings, list(classes)
+        self.strategy = STRATEGIES[settings.strategy]
+        manual_seed(settings.seed)
+        self.embed = WordVectors(vectors, settings.train_vectors)
+        self.model = (build or MODELS[settings.model])(self.embed, len(classes), **settings.options)
+
+    def logits(self, pairs: Sequence[Pair]) -> Tensor:
+        premises, hypotheses = zip(*(self.strategy(p, h) for p, h, _ in pairs), strict=True)
+        logits: Tensor = self.model(premises, hypotheses)
+        return logits
+
+    def targets(self, pairs: Iterable[Pair]) -> Array:
+        return np.array([self.classes.index(pair.label) for pair in pairs], np.int64)
+
+    def probabilities(self, pairs: Iterable[Pair]) -> Iterator[Array]:
+        """One row for each pair, in order, worked out a batch at a time."""
+        for batch in batches.bounded(pairs):
+            with no_grad():
+                rows = F.softmax(self.logits(batch).astype(np.float64)).numpy()
+            yield from rows
+
+    def weights(self) -> dict[str, Array]:
+        """The model's parameters, less the table of vectors, which a run stores once."""
+        named = self.model.named_parameters()
+        return {name: p.numpy().copy() for name, p in named if p is not self.embed.table.weight}
+
+    def load_weights(self, weights: Mapping[str, Array]) -> None:
+        named = self.model.named_parameters()
+        table = {name: p.data for name, p in named if p is self.embed.table.weight}
+        self.model.load_state_dict({**weights, **table})

@@ -1,0 +1,212 @@
+"""The `tinynli` command. Each command imports what it needs, so that --help is quick."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import tinynli
+from tinynli.data.columns import Layout
+from tinynli.errors import InputError
+
+app = typer.Typer(
+    help="Train and use models of natural language inference.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+RunPath = Annotated[Path, Argument(metavar="RUN", help="A run folder that `train` wrote.")]
+Device = Annotated[str, Option(help="auto, cpu or cuda.")]
+Threads = Annotated[int | None, Option(min=1, help="CPU threads. [default: one a core]")]
+Column = Annotated[str | None, Option(help="Its name, or its number from 1 if there is no header.")]
+Labels = Annotated[str | None, Option(help="Names for numeric labels: no,yes or -1=no,1=yes.")]
+Encoding = Annotated[str, Option(help="Of text files.", show_default="UTF-8")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Limit = Annotated[int | None, Option(help="Train on a fixed random sample of this many pairs.")]
+Epochs = Annotated[int | None, Option(help="Run exactly this many. [default: until dev stalls]")]
+UTF8 = Layout.encoding
+
+
+def _open(run: Path, device: str, threads: int | None) -> "tinynli.Run":
+    from tinynli.autograd import set_num_threads
+
+    set_num_threads(threads)
+    return tinynli.load(run, device=device)
+
+
+@app.command()
+def train(
+    model: Annotated[
+        str, Argument(help="inner-attention, mean-pool, san, single-step or bag-of-words.")
+    ],
+    out: Annotated[Path, Option(help="The folder for this run.")],
+    data: Annotated[
+        str | None,
+        Option(help="toy (synthetic), snli, multinli, scitail, quora, a folder or a zip."),
+    ] = None,
+    train: Annotated[Path | None, Option(help="Training pairs, in place of --data.")] = None,
+    dev: Annotated[Path | None, Option(help="Pairs that choose the epoch.")] = None,
+    test: Annotated[Path | None, Option(help="Pairs scored once, at the end.")] = None,
+    vectors: Annotated[
+        str | None,
+        Option(help="A file, glove.840B.300d or glove.6B.50d to 300d. [default: learned]"),
+    ] = None,
+    train_vectors: Annotated[bool, Option("--train-vectors", help="Tune given vectors.")] = False,
+    recipe: Annotated[str, Option(help="paper or best. Options below override it.")] = "best",
+    strategy: Annotated[
+        str | None,
+        Option(help="original, reverse-premise, double-premise, double-hypothesis, remove-shared."),
+    ] = None,
+    limit: Limit = None,
+    epochs: Epochs = None,
+    hidden: Annotated[int | None, Option(help="LSTM units in each direction.")] = None,
+    batch_size: Annotated[int | None, Option(help="Pairs in one update.")] = None,
+    lr: Annotated[float | None, Option(help="The learning rate.")] = None,
+    dropout: Annotated[float | None, Option(help="The probability of dropping.")] = None,
+    optimizer: Annotated[str | None, Option(help="sgd, rmsprop, adam or adamax.")] = None,
+    steps: Annotated[int | None, Option(help="SAN's answer steps, T.")] = None,
+    seed: Annotated[int, Option(help="Of weights, order and dropout.")] = 0,
+    device: Device = "auto",
+    threads: Threads = None,
+    resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
+    premise_column: Column = None,
+    hypothesis_column: Column = None,
+    label_column: Column = None,
+    labels: Labels = None,
+    encoding: Encoding = UTF8,
+) -> None:
+    """Train a model, and keep the epoch that is best on dev."""
+    from tinynli.output import show_results
+
+    try:
+        run = tinynli.train(
+            model, data, out=out, train=train, dev=dev, test=test, vectors=vectors, recipe=recipe,
+            layout=Layout(premise_column, hypothesis_column, label_column, labels, encoding),
+            train_vectors=train_vectors or None, strategy=strategy, limit=limit, epochs=epochs,
+            hidden=hidden, batch_size=batch_size, lr=lr, dropout=dropout, optimizer=optimizer,
+            steps=steps, seed=seed, device=device, threads=threads, resume=resume,
+        )  # fmt: skip
+    except KeyboardInterrupt:
+        print("Stopped. The same command with --resume continues the run.", file=sys.stderr)
+        raise
+    show_results(run)
+
+
+@app.command()
+def evaluate(
+    run: RunPath,
+    file: Annotated[str, Argument(help="Labelled pairs.")],
+    as_json: Json = False,
+    device: Device = "auto",
+    threads: Threads = None,
+    premise_column: Column = None,
+    hypothesis_column: Column = None,
+    label_column: Column = None,
+    labels: Labels = None,
+    encoding: Encoding = UTF8,
+) -> None:
+    """Score a run on labelled pairs."""
+    from tinynli.output import show_scores
+
+    layout = Layout(premise_column, hypothesis_column, label_column, labels, encoding)
+    scores = _open(run, device, threads).evaluate(file, layout)
+    if as_json:
+        print(json.dumps(scores.summary()))
+    else:
+        show_scores(scores)
+
+
+@app.command()
+def predict(
+    run: RunPath,
+    file: Annotated[str | None, Argument(help="Pairs, or - for standard input.")] = None,
+    premise: Annotated[str | None, Option(help="One pair, in place of a file.")] = None,
+    hypothesis: Annotated[str | None, Option(help="Goes with --premise.")] = None,
+    as_json: Json = False,
+    as_csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
+    device: Device = "auto",
+    threads: Threads = None,
+    premise_column: Column = None,
+    hypothesis_column: Column = None,
+    encoding: Encoding = UTF8,
+) -> None:
+    """Answer every row of a file, in order, or one pair."""
+    from tinynli.output import show_predictions
+
+    given = file is not None, premise is not None, hypothesis is not None
+    if given == (False, False, False) and not sys.stdin.isatty():
+        file = "-"
+    elif given not in [(True, False, False), (False, True, True)]:
+        raise InputError("give either a FILE, or both --premise and --hypothesis")
+    if as_json and as_csv:
+        raise InputError("choose one of --json and --csv")
+    model = _open(run, device, threads)
+    layout = Layout(premise_column, hypothesis_column, encoding=encoding)
+    answers = model.stream([(premise, hypothesis)] if file is None else file, layout)
+    show_predictions(answers, model.classes, "json" if as_json else "csv" if as_csv else "text")
+
+
+@app.command()
+def explain(
+    run: RunPath,
+    premise: Annotated[str, Option(help="The first sentence.")],
+    hypothesis: Annotated[str, Option(help="The second sentence.")],
+    out: Annotated[
+        Path | None, Option(help="The page to write. [default: RUN/explanation.html]")
+    ] = None,
+    device: Device = "cpu",
+) -> None:
+    """Show what the model looked at, here and as an HTML page."""
+    from tinynli.terminal import say
+
+    explanation = _open(run, device, None).explain(premise, hypothesis)
+    print(explanation)
+    say(f"Wrote {explanation.save(out or run / 'explanation.html')}")
+
+
+@app.command()
+def reproduce(
+    study: Annotated[str, Argument(help="Which table.")] = "snli",
+    data: Annotated[str, Option(help="A name, a folder or a zip.")] = "snli",
+    vectors: Annotated[str, Option(help="A name, a file, or none.")] = "glove.840B.300d",
+    models: Annotated[str | None, Option(help="Only these rows, with commas between.")] = None,
+    limit: Limit = None,
+    epochs: Epochs = None,
+    seeds: Annotated[int, Option(min=1, help="How many runs for each row.")] = 1,
+    device: Device = "auto",
+    threads: Threads = None,
+    out: Annotated[Path, Option(help="The folder for runs and table.")] = Path("runs/snli"),
+) -> None:
+    """Train the papers' models, and set our accuracy beside theirs. Run it again to continue."""
+    from tinynli.autograd import set_num_threads
+    from tinynli.reproduce import reproduce as run_study
+    from tinynli.studies import choose
+    from tinynli.terminal import printable
+
+    set_num_threads(threads)
+    source = None if vectors == "none" else vectors
+    table = run_study(choose(study, models), data, source, out, seeds, limit, epochs, device)
+    print(printable(table))
+
+
+def main() -> None:
+    """Errors that a user can put right end in one line, not a traceback."""
+    for stream in sys.stdout, sys.stderr:
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="tinynli")
+    except (InputError, OSError, MemoryError) as error:
+        from tinynli.terminal import say
+
+        if isinstance(error, MemoryError):
+            say(f"error: out of memory ({error}). Try a smaller --batch-size or --hidden")
+        elif isinstance(error, OSError) and error.filename:
+            say(f"error: {error.filename}: {error.strerror}")
+        else:
+            say(f"error: {error}")
+        sys.exit(1)

@@ -1,0 +1,86 @@
+"""Which column holds the premise, the hypothesis and the label."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+# Usual names, in order of preference, as `_plain` leaves them.
+SENTENCES = [
+    ("premise", "hypothesis"),
+    ("premises", "hypotheses"),
+    ("sentence1", "sentence2"),
+    ("sentencea", "sentenceb"),
+    ("question1", "question2"),
+    ("text1", "text2"),
+    ("texta", "textb"),
+    ("sent1", "sent2"),
+    ("s1", "s2"),
+    ("text", "hypothesis"),
+]
+LABELS = [
+    "goldlabel", "label", "labels", "entailmentjudgment", "entailmentlabel", "isduplicate", "gold",
+    "class", "relation", "target",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How to read a file of pairs, where its own header is not enough.
+
+    A column is a name, or a number from 1 in a table with no header. `labels` names numeric
+    labels: a list for 0, 1, 2 and so on, or a mapping.
+    """
+
+    premise: str | int | None = None
+    hypothesis: str | int | None = None
+    label: str | int | None = None
+    labels: Sequence[str] | Mapping[str, str] | None = None
+    encoding: str = "utf-8-sig"
+
+
+class Columns(NamedTuple):
+    premise: int
+    hypothesis: int
+    label: int | None
+
+
+def _plain(name: object) -> str:
+    return re.sub(r"[\W_]+", "", str(name).casefold())
+
+
+def find_columns(header: Sequence[str], layout: Layout) -> Columns | None:
+    """None if `header` lacks a sentence. ValueError if it is a header that cannot be used."""
+    names = [_plain(name) for name in header]
+    for usual in SENTENCES:
+        wanted = [_plain(layout.premise or usual[0]), _plain(layout.hypothesis or usual[1])]
+        if all(name in names for name in wanted):
+            break
+    else:
+        return None
+    labels = [_plain(layout.label)] if layout.label else LABELS
+    wanted += [name for name in labels if name in names][:1]
+    if layout.label and len(wanted) == 2:
+        raise ValueError(f"there is no column {layout.label!r} among {', '.join(header)}")
+    for name in wanted:
+        if names.count(name) > 1:
+            raise ValueError(f"two columns are named {header[names.index(name)]!r}: rename one")
+    premise, hypothesis, *label = map(names.index, wanted)
+    return Columns(premise, hypothesis, label[0] if label else None)
+
+
+def numbered_columns(layout: Layout) -> Columns | None:
+    """The columns that the user gave by number."""
+    given = [str(column) for column in (layout.premise, layout.hypothesis, layout.label) if column]
+    if not (layout.premise and layout.hypothesis and all(c.isdecimal() and int(c) for c in given)):
+        return None
+    premise, hypothesis, *label = (int(column) - 1 for column in given)
+    return Columns(premise, hypothesis, label[0] if label else None)
+
+
+def no_columns(found: Sequence[str]) -> str:
+    shown = ", ".join(repr(name[:30]) for name in found[:12])
+    return (
+        f"found no premise and hypothesis columns among {shown}. Name them with --premise-column, "
+        "--hypothesis-column and --label-column, or by number from 1 if there is no header"
+    )

@@ -1,0 +1,77 @@
+"""Rows of JSON, JSON lines and Parquet files."""
+
+import json
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from tinynli.data.columns import Layout, find_columns, no_columns
+from tinynli.data.files import open_bytes, open_text, require_text
+from tinynli.data.tables import Record
+from tinynli.errors import InputError
+
+
+def _records(rows: Iterable[tuple[str, Any]], layout: Layout) -> Iterator[Record]:
+    columns_of = lru_cache(maxsize=64)(lambda keys: find_columns(keys, layout))
+    for where, row in rows:
+        if not isinstance(row, dict):
+            raise InputError(f"{where}: expected an object with a premise and a hypothesis")
+        try:
+            columns = columns_of(tuple(row))
+        except ValueError as error:
+            raise InputError(f"{where}: {error}") from None
+        if columns is None:
+            raise InputError(f"{where}: {no_columns(list(row))}")
+        values = list(row.values())
+        label = None if columns.label is None else values[columns.label]
+        yield where, values[columns.premise], values[columns.hypothesis], label
+
+
+def _parse(text: str, name: str, line: int) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        line += text.rstrip().count("\n", 0, error.pos)
+        raise InputError(f"{name}, line {line}: this is not valid JSON ({error.msg})") from None
+    except (RecursionError, ValueError):
+        raise InputError(f"{name}, line {line}: this JSON is too deep or large to read") from None
+
+
+def json_lines_records(lines: Iterable[str], name: str, layout: Layout) -> Iterator[Record]:
+    filled = ((n, line.lstrip("\ufeff")) for n, line in enumerate(lines, 1) if line.strip())
+    return _records(((f"{name}, line {n}", _parse(line, name, n)) for n, line in filled), layout)
+
+
+def json_records(path: Path, name: str, layout: Layout) -> Iterator[Record]:
+    """One document: a list of rows, an object that holds such a list, or one of columns."""
+    with open_text(path, layout.encoding) as stream:
+        text = stream.read()
+    require_text(text, name, 1, layout.encoding)
+    rows = _parse(text, name, 1)
+    if isinstance(rows, dict):
+        lists = [v for v in rows.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
+        columns = [list(v.values()) if isinstance(v, dict) else v for v in rows.values()]
+        if len(lists) == 1:
+            rows = lists[0]
+        elif all(isinstance(c, list) and len(c) == len(columns[0]) for c in columns):
+            rows = [dict(zip(rows, row, strict=True)) for row in zip(*columns, strict=True)]
+        else:
+            rows = [rows]
+    return _records(((f"{name}, row {n}", row) for n, row in enumerate(rows, 1)), layout)
+
+
+def parquet_records(path: Path, name: str, layout: Layout) -> Iterator[Record]:
+    try:
+        import pyarrow.parquet
+    except ImportError:
+        raise InputError(
+            f'{name} is Parquet, which needs an extra: pip install ".[parquet]" in the checkout'
+        ) from None
+    with open_bytes(path) as stream:
+        try:
+            batches = pyarrow.parquet.ParquetFile(stream).iter_batches(1024)
+            rows = enumerate((row for batch in batches for row in batch.to_pylist()), 1)
+            yield from _records(((f"{name}, row {n}", row) for n, row in rows), layout)
+        except (pyarrow.ArrowException, OSError) as error:
+            raise InputError(f"{name} is damaged or cut short: {error}") from None

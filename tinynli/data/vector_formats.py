@@ -1,0 +1,85 @@
+"""Files of word vectors, one entry at a time: GloVe text, fastText .vec and word2vec binary."""
+
+import re
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from tinynli.data.files import MAX_LINE, open_bytes
+from tinynli.errors import InputError
+from tinynli.kernels.arrays import Array
+
+MAX_WIDTH = 10_000
+_HEADER = re.compile(rb"\s*(\d+)[ \t]+(\d+)\s*")
+
+
+def _is_number(field: bytes) -> bool:
+    try:
+        float(field)
+    except ValueError:
+        return False
+    return True
+
+
+def _text_entries(stream: IO[bytes]) -> Iterator[tuple[str, str, Array]]:
+    """Lines are split as bytes, so only ASCII spaces divide them: a word may hold U+00A0."""
+    width = 0
+    for number in count(1):
+        line = stream.readline(MAX_LINE + 1)
+        if not line:
+            return
+        where = f"line {number}"
+        if len(line) > MAX_LINE:
+            raise ValueError(f"{where}: over the limit of {MAX_LINE:,} bytes")
+        fields = line.removeprefix(b"\xef\xbb\xbf").split()
+        if not fields:
+            continue
+        if not width:
+            if header := _HEADER.fullmatch(b" ".join(fields)):
+                width = int(header[2])
+                continue
+            while width < len(fields) - 1 and _is_number(fields[-1 - width]):
+                width += 1
+            if not width:
+                raise ValueError(f"{where}: expected a word, then numbers like 0.25, with spaces")
+        word = fields[:-width]  # a few of GloVe's words hold spaces, as ". . ." does
+        if not word or (len(word) > 1 and _is_number(word[-1])):
+            raise ValueError(f"{where}: {len(fields) - 1} numbers where {width} are expected")
+        try:
+            yield where, b" ".join(word).decode(), np.array(fields[-width:], np.float64)
+        except UnicodeDecodeError:
+            raise ValueError(f"{where}: this is not UTF-8 text") from None
+        except ValueError:
+            raise ValueError(f"{where}: expected a word and then {width} numbers") from None
+
+
+def _binary_entries(stream: IO[bytes]) -> Iterator[tuple[str, str, Array]]:
+    if not (header := _HEADER.fullmatch(stream.readline(100))) or int(header[2]) > MAX_WIDTH:
+        raise ValueError("line 1: not word2vec's binary format. For fastText, use its .vec file")
+    size = 4 * int(header[2])
+    for number in range(1, int(header[1]) + 1):
+        word = bytearray()
+        while (byte := stream.read(1)) not in (b" ", b"") and len(word) < MAX_LINE:
+            word += byte
+        if len(numbers := stream.read(size)) < size:
+            raise ValueError(f"entry {number}: the file is cut short")
+        # word2vec cuts long words in mid-letter, and such a word matches no token anyway.
+        yield f"entry {number}", word.strip().decode(errors="replace"), np.frombuffer(numbers, "<f4")
+
+
+def read_entries(path: Path) -> Iterator[tuple[str, Array]]:
+    """Each word with its float32 vector. A name with .bin in it means word2vec's binary format."""
+    entries = _binary_entries if ".bin" in path.name.lower() else _text_entries
+    with open_bytes(path) as stream:
+        try:
+            for where, word, vector in entries(stream):
+                if len(vector) > MAX_WIDTH:
+                    raise ValueError(f"{where}: over the limit of {MAX_WIDTH:,} numbers")
+                if not np.abs(vector).max(initial=0) < 1e18:
+                    raise ValueError(f"{where}: a number is NaN, infinite or absurdly large")
+                yield word, vector.astype(np.float32)
+        except ValueError as error:
+            raise InputError(f"{path}, {error}") from None

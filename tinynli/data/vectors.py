@@ -1,0 +1,147 @@
+"""Word vectors: those of a file that a corpus needs, and made-up ones for all other words."""
+
+import hashlib
+import shutil
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from tempfile import mkdtemp
+
+import numpy as np
+
+from tinynli.data import downloads
+from tinynli.data.corpora import Corpus
+from tinynli.data.files import archive_of, cache_folder, single_file
+from tinynli.data.tokens import normalise
+from tinynli.data.vector_formats import read_entries
+from tinynli.errors import InputError
+from tinynli.kernels.arrays import Array
+from tinynli.terminal import progress, say
+
+COMMON = 50_000  # a file's first words, its most frequent, are kept even if the corpus lacks them
+UNKNOWN_SPREAD = 0.05  # a word that the file lacks is uniform within this
+RANDOM_SPREAD = 0.5  # the same, when there is no file
+
+
+@dataclass(frozen=True, eq=False)
+class Vectors:
+    words: list[str]
+    table: Array  # [words, width]
+    spread: float
+    trained: int  # the first so many words occur in the training pairs
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        return {word: row for row, word in enumerate(self.words)}
+
+    def rows(self, words: Iterable[str]) -> Array:
+        """Each word's row: as written, or else in lower case, or else -1."""
+        rows = self._rows
+        return np.array([rows[w] if w in rows else rows.get(w.lower(), -1) for w in words], np.int64)
+
+    def invent(self, words: Sequence[str]) -> Array:
+        return invent(words, self.table.shape[1], self.spread)
+
+    def sha256(self) -> str:
+        return hashlib.sha256(self.table.tobytes()).hexdigest()
+
+
+def invent(words: Sequence[str], width: int, spread: float) -> Array:
+    """Uniform vectors that depend on the spelling alone, so a word's is the same everywhere."""
+    hashes = (hashlib.shake_128(word.lower().encode(errors="replace")) for word in words)
+    noise = np.frombuffer(b"".join(each.digest(2 * width) for each in hashes), "<i2")
+    return noise.reshape(len(words), width) * np.float32(spread / 2**15)
+
+
+def _parsed(path: Path) -> Path:
+    """A cache folder with the file's words, one a line, and its numbers as raw float32."""
+    stored = archive_of(path) or path
+    if not stored.is_file():
+        raise InputError(f"{path} is not a file or one of the names {', '.join(downloads.VECTORS)}")
+    identity = f"{path.resolve()} {stored.stat().st_size} {stored.stat().st_mtime_ns}"
+    folder = cache_folder() / "vectors" / hashlib.sha256(identity.encode()).hexdigest()[:16]
+    if folder.exists():
+        return folder
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    draft = Path(mkdtemp(prefix="unfinished-", dir=folder.parent))
+    try:
+        with (
+            (draft / "words").open("w", encoding="utf-8", newline="\n") as words,
+            (draft / "numbers").open("wb") as numbers,
+            progress("Parsing the vectors, once", None),
+        ):
+            for word, vector in read_entries(path):
+                words.write(normalise(word).replace("\n", " ") + "\n")
+                numbers.write(vector.tobytes())
+            if not numbers.tell():
+                raise InputError(f"{path} has no vectors")
+        if not folder.exists():  # another process may have got there first
+            draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    return folder
+
+
+def read_vectors(source: str | Path, wanted: Iterable[str]) -> dict[str, Array]:
+    """The `wanted` and the common words' vectors, from a file or a name in downloads.VECTORS."""
+    path = Path(source).expanduser()
+    if isinstance(source, str) and (known := downloads.VECTORS.get(source)):
+        downloads.fetch([known])
+        path = known.path / known.members[0]
+    folder, wanted = _parsed(single_file(path)), set(wanted)
+    rows: dict[str, int] = {}
+    count = 0
+    with (folder / "words").open(encoding="utf-8", newline="\n") as lines:
+        for count, line in enumerate(lines, 1):
+            if (word := line[:-1]) in wanted or count <= COMMON:
+                rows.setdefault(word, count - 1)
+    size, rest = divmod((folder / "numbers").stat().st_size, count or 1)
+    if rest or size % 4 or not size or not count:
+        raise InputError(f"the cached copy of {path} is damaged: delete {folder}")
+    with (folder / "numbers").open("rb") as numbers:
+
+        def vector(row: int) -> Array:
+            numbers.seek(row * size)
+            return np.frombuffer(numbers.read(size), np.float32)
+
+        return {word: vector(row) for word, row in rows.items()}
+
+
+def vectors_for(
+    corpus: Corpus, source: str | Path | None, width: int = 300, standardise: bool = False
+) -> Vectors:
+    """With no `source`, all vectors are random and `width` wide.
+
+    `standardise` gives each feature mean 0 and variance 1 over the training tokens.
+    """
+    found: dict[str, Array] = {}
+    if source is not None:
+        words = corpus.words()
+        found = read_vectors(source, [*words, *map(str.lower, words)])
+        width = len(next(iter(found.values())))
+    counts: Counter[str] = Counter()
+    for word, count in Counter(word for p, h, _ in corpus.train for word in p + h).items():
+        counts[word if word in found else word.lower()] += count
+    known = {word: count for word, count in counts.items() if word in found}
+    if source is not None:
+        if not known:
+            raise InputError(f"{source} has none of the training pairs' words")
+        share = sum(known.values()) / counts.total()
+        say(f"vectors: {len(known):,} of {len(counts):,} training words, {share:.1%} of the tokens")
+
+    words = list(dict.fromkeys([*counts, *found]))
+    missing = np.array([word not in found for word in words], bool)
+    table = np.empty((len(words), width), np.float32)
+    if found:
+        table[~missing] = [found[word] for word in words if word in found]
+    spread = UNKNOWN_SPREAD if found else RANDOM_SPREAD
+    if standardise and found:
+        seen, weights = np.array([found[word] for word in known]), list(known.values())
+        mean = np.average(seen, 0, weights)
+        deviation = np.sqrt(np.average((seen - mean) ** 2, 0, weights))
+        table[~missing] = (table[~missing] - mean) / np.where(deviation > 1e-6, deviation, 1)
+        spread = RANDOM_SPREAD
+    table[missing] = invent([word for word in words if word not in found], width, spread)
+    return Vectors(words, table, spread, len(counts))

@@ -1,0 +1,82 @@
+"""Learner: a classifier with its optimiser, which learns from one batch at a time."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+
+from tinynli import batches
+from tinynli.autograd import functional as F
+from tinynli.autograd import optim
+from tinynli.classifier import Classifier
+from tinynli.data.pairs import Pair
+from tinynli.kernels.arrays import Array, move
+
+OPTIMIZERS = {
+    "sgd": partial(optim.SGD, momentum=0.9),
+    "rmsprop": partial(optim.RMSProp, alpha=0.9),
+    "adam": partial(optim.Adam),
+    "adamax": partial(optim.Adamax),
+}
+AVERAGE_EVERY = 8  # steps; neighbouring steps' weights are too alike to be worth a pass each
+
+
+class Learner:
+    def __init__(self, classifier: Classifier) -> None:
+        settings, self.classifier = classifier.settings, classifier
+        self.optimizer: optim.Optimizer = OPTIMIZERS[settings.optimizer](
+            classifier.model.parameters(), settings.lr, max_norm=settings.max_norm
+        )
+        self.average = self.optimizer.weights.copy() if settings.average else None
+
+    def start_epoch(self, epoch: int) -> None:
+        settings = self.classifier.settings
+        halvings = (epoch - 1) // settings.halve_every if settings.halve_every else 0
+        self.optimizer.lr = settings.lr * 0.5**halvings
+
+    def step(self, batch: Sequence[Pair]) -> Array:
+        """One update. The mean loss comes back as an array, so that a GPU is not waited for."""
+        self.optimizer.zero_grad()
+        total = sum(self._backward(part, len(part) / len(batch)) for part in batches.bounded(batch))
+        self.optimizer.step()
+        count, between = divmod(int(self.optimizer.steps.max()), AVERAGE_EVERY)
+        if self.average is not None and not between:
+            # Step k counts as k^8, so the average spans about the last tenth of training, however
+            # long that is. It does the work of a falling learning rate, with no end fixed ahead.
+            self.average += (self.optimizer.weights - self.average) * (9 / (count + 8))
+        return total
+
+    def _backward(self, pairs: Sequence[Pair], share: float) -> Array:
+        classifier = self.classifier
+        loss = F.cross_entropy(classifier.logits(pairs), classifier.targets(pairs)) * share
+        loss.backward()
+        return loss.data
+
+    @contextmanager
+    def answering(self) -> Iterator[None]:
+        """The model as it would be kept: without dropout, and with the averaged weights if any."""
+        weights = self.optimizer.weights
+        training = weights.copy()
+        if self.average is not None and self.optimizer.steps.max() >= AVERAGE_EVERY:
+            weights[...] = self.average
+        self.classifier.model.eval()
+        try:
+            yield
+        finally:
+            self.classifier.model.train()
+            weights[...] = training
+
+    def state(self) -> dict[str, Array]:
+        parts = {"model": self.classifier.weights(), "optimizer": self.optimizer.state_dict()}
+        if self.average is not None:
+            parts["average"] = {"weights": move(self.average, "cpu")}
+        return {f"{part}/{name}": a for part, arrays in parts.items() for name, a in arrays.items()}
+
+    def load_state(self, state: Mapping[str, Array]) -> None:
+        parts: dict[str, dict[str, Array]] = {}
+        for key, array in state.items():
+            part, _, name = key.partition("/")
+            parts.setdefault(part, {})[name] = array
+        self.classifier.load_weights(parts["model"])
+        self.optimizer.load_state_dict(parts["optimizer"])
+        if self.average is not None:
+            self.average = move(parts["average"]["weights"].copy(), self.classifier.model.device)

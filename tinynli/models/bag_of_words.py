@@ -1,0 +1,21 @@
+"""The baseline that ignores word order: a sentence is the mean of its words' features."""
+
+from tinynli.autograd import Tensor, nn
+from tinynli.autograd import functional as F
+from tinynli.models.words import Sentences, WordVectors
+
+
+class BagOfWords(nn.Module):
+    def __init__(
+        self, embed: WordVectors, classes: int, hidden: int = 300, dropout: float = 0.25
+    ) -> None:
+        self.embed = embed
+        self.project = nn.Linear(embed.width, hidden)
+        self.classify = nn.Sequential(
+            nn.Linear(4 * hidden, hidden), nn.ReLU(), nn.Dropout(dropout), nn.Linear(hidden, classes)
+        )
+
+    def forward(self, premises: Sentences, hypotheses: Sentences) -> Tensor:
+        p, h = (self.project(self.embed(side)).relu().mean() for side in (premises, hypotheses))
+        logits: Tensor = self.classify(F.concatenate([p, p * h, abs(p - h), h], -1))
+        return logits

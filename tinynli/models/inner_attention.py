@@ -1,0 +1,67 @@
+"""Liu, Sun, Lin and Wang (2016), "Learning Natural Language Inference using Bidirectional LSTM
+model and Inner-Attention", arXiv 1605.09090.
+"""
+
+from collections.abc import Callable, Sequence
+
+from tinynli.autograd import Ragged, Tensor, nn
+from tinynli.autograd import functional as F
+from tinynli.models.insight import Insight
+from tinynli.models.words import Sentences, WordVectors, with_exact_match
+
+
+class InnerAttention(nn.Module):
+    """One encoder turns each sentence into a vector, and a classifier compares the two.
+
+    With no `attention` it is the paper's mean-pooling baseline. The defaults are the paper's;
+    `exact_match` and `distance` belong to the best recipe.
+    """
+
+    def __init__(
+        self,
+        embed: WordVectors,
+        classes: int,
+        hidden: int = 300,
+        dropout: float = 0.25,
+        input_gain: float = 2.0,
+        exact_match: bool = False,
+        distance: bool = False,
+        lstm: Callable[..., nn.Module] = nn.LSTM,
+        attention: Callable[[int, int, int], nn.Module] | None = nn.AdditiveAttention,
+    ) -> None:
+        d = 2 * hidden
+        self.embed, self.exact_match, self.distance = embed, exact_match, distance
+        self.lstm = lstm(embed.width + exact_match, hidden, bidirectional=True)
+        nn.init.fill(self.lstm, "weight_ih", lambda shape: nn.init.lecun(shape, input_gain))
+        self.attention = attention(d, d, d) if attention else None
+        self.classify = nn.Sequential(
+            nn.Linear(4 * d, 250),
+            nn.ReLU() if distance else nn.Tanh(),
+            nn.Dropout(dropout),
+            nn.Linear(250, classes),
+        )
+
+    def encode(self, x: Ragged) -> tuple[Tensor, Ragged | None]:
+        """Y is [tokens, d], R_ave and R_att are [sentences, d], and alpha is [tokens, 1]."""
+        Y, _ = self.lstm(x)
+        R_ave = Y.mean()
+        if self.attention is None:
+            return R_ave, None
+        R_att, alpha = self.attention(R_ave, Y)  # alpha = softmax(w . tanh(Wy Y + Wh R_ave))
+        return R_att, alpha
+
+    def words(self, premises: Sentences, hypotheses: Sentences) -> Ragged:
+        x: Ragged = self.embed([*premises, *hypotheses])
+        return with_exact_match(x, premises, hypotheses) if self.exact_match else x
+
+    def forward(self, premises: Sentences, hypotheses: Sentences) -> Tensor:
+        x, copies = self.words(premises, hypotheses).distinct()  # a premise often comes thrice
+        R, _ = self.encode(x)
+        p, h = F.take(R, copies[: len(premises)]), F.take(R, copies[len(premises) :])
+        match = F.concatenate([p, p * h, abs(p - h) if self.distance else p - h, h], -1)
+        logits: Tensor = self.classify(match)
+        return logits
+
+    def explain(self, premise: Sequence[str], hypothesis: Sequence[str]) -> Insight:
+        _, alpha = self.encode(self.words([premise], [hypothesis]))
+        return Insight() if alpha is None else Insight(alpha[0].numpy()[:, 0], alpha[1].numpy()[:, 0])

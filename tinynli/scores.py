@@ -1,0 +1,89 @@
+"""How well probabilities match labels."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tinynli.classifier import Classifier
+from tinynli.data.pairs import Pair
+from tinynli.kernels.arrays import Array
+from tinynli.terminal import progress
+
+
+def wilson_interval(right: int, total: int, z: float = 1.959964) -> tuple[float, float]:
+    """A 95% interval for a share. Unlike p ± 1.96 standard errors, it holds near 0 and 1."""
+    centre = (right + z * z / 2) / (total + z * z)
+    half = z * math.sqrt(right * (total - right) / total + z * z / 4) / (total + z * z)
+    return max(0.0, centre - half), min(1.0, centre + half)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scores:
+    classes: Sequence[str]
+    pairs: Sequence[Pair]
+    targets: Array
+    probabilities: Array  # [pairs, classes]
+    skipped: int = 0  # rows that had no label
+
+    @property
+    def answers(self) -> Array:
+        return self.probabilities.argmax(1)
+
+    @property
+    def accuracy(self) -> float:
+        return float((self.answers == self.targets).mean())
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return wilson_interval(int((self.answers == self.targets).sum()), len(self.pairs))
+
+    @property
+    def confusion(self) -> Array:
+        """Counts, with a row for each true class and a column for each answer."""
+        n = len(self.classes)
+        return np.bincount(self.targets * n + self.answers, minlength=n * n).reshape(n, n)
+
+    @property
+    def per_class(self) -> dict[str, dict[str, float]]:
+        counts = self.confusion
+        right, true, answered = counts.diagonal(), counts.sum(1), counts.sum(0)
+        return {
+            name: {
+                "precision": float(right[i] / max(answered[i], 1)),
+                "recall": float(right[i] / max(true[i], 1)),
+                "f1": float(2 * right[i] / max(true[i] + answered[i], 1)),
+                "pairs": int(true[i]),
+            }
+            for i, name in enumerate(self.classes)
+        }
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "accuracy": self.accuracy,
+            "pairs": len(self.pairs),
+            "skipped": self.skipped,
+            "interval": list(self.interval),
+            "per_class": self.per_class,
+            "confusion": self.confusion.tolist(),
+        }
+
+    def __repr__(self) -> str:
+        low, high = self.interval
+        note = f"; {self.skipped:,} rows with no label skipped" if self.skipped else ""
+        return (
+            f"accuracy {self.accuracy:.2%} on {len(self.pairs):,} pairs "
+            f"(95% interval {low:.1%} to {high:.1%}){note}"
+        )
+
+
+def score(classifier: Classifier, pairs: Sequence[Pair], skipped: int = 0) -> Scores:
+    order = sorted(range(len(pairs)), key=pairs.__getitem__)  # alike pairs share more words
+    probabilities = np.empty((len(pairs), len(classifier.classes)))
+    with progress("scoring", len(pairs)) as advance:
+        for i, row in zip(order, classifier.probabilities(pairs[i] for i in order), strict=True):
+            probabilities[i] = row
+            advance(1)
+    return Scores(classifier.classes, pairs, classifier.targets(pairs), probabilities, skipped)

@@ -1,0 +1,86 @@
+"""Everything that decides what a run learns, and each model's recipes for it."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from tinynli.errors import InputError
+from tinynli.strategies import STRATEGIES
+
+OPTIMIZERS = "sgd", "rmsprop", "adam", "adamax"
+MOST = {"hidden": 4096, "steps": 100}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A run stores all of these, so a later change to a recipe cannot reach it."""
+
+    model: str
+    recipe: str
+    strategy: str = "original"
+    seed: int = 0
+    limit: int | None = None  # training pairs
+    batch_size: int = 128
+    optimizer: str = "adam"
+    lr: float = 1e-3
+    halve_every: int | None = None  # epochs
+    max_norm: float | None = None
+    average: bool = False  # score and keep a running average of the weights
+    standardise: bool = False  # the vectors
+    train_vectors: bool = False
+    width: int = 300  # of the random vectors that stand in when none are given
+    options: dict[str, Any] = field(default_factory=dict)  # the model's own arguments
+
+
+_INNER = {"optimizer": "rmsprop", "hidden": 300, "dropout": 0.25}
+_SAN = {"batch_size": 32, "optimizer": "adamax", "lr": 2e-3, "halve_every": 10, "max_norm": 5.0}
+_SAN |= {"hidden": 128, "dropout": 0.2}
+_BEST = {"optimizer": "adam", "lr": 1e-3, "average": True, "standardise": True}
+_INNER_BEST = _INNER | _BEST | {"lr": 3e-3, "train_vectors": True}
+_INNER_BEST |= {"input_gain": 0.4, "exact_match": True, "distance": True}
+_SAN_BEST = _SAN | _BEST | {"train_vectors": True, "dropout": 0.1}
+_SAN_BEST |= {"exact_match": True, "shared_ffn": True, "cosine": 8.0, "compare": True}
+
+RECIPES: dict[str, dict[str, dict[str, Any]]] = {
+    "inner-attention": {"paper": _INNER, "best": _INNER_BEST},
+    "mean-pool": {"paper": _INNER, "best": _INNER_BEST},
+    "san": {"paper": _SAN | {"steps": 5}, "best": _SAN_BEST | {"steps": 5}},
+    "single-step": {"paper": _SAN, "best": _SAN_BEST},
+    "bag-of-words": {"paper": _INNER, "best": _INNER | _BEST},
+}
+
+
+def require_choice(kind: str, value: object, choices: Iterable[str]) -> None:
+    if value not in choices:
+        raise InputError(f"unknown {kind} {value!r}: choose from {', '.join(choices)}")
+
+
+def require_count(name: str, value: object, least: int = 1, most: float = math.inf) -> None:
+    if value is not None and not (type(value) is int and least <= value <= most):
+        span = f"{least} or more" if most == math.inf else f"from {least} to {most:,}"
+        raise InputError(f"{name.replace('_', ' ')} must be a whole number, {span}, not {value!r}")
+
+
+def resolve(model: str, recipe: str, changes: dict[str, Any]) -> Settings:
+    """A recipe with the user's changes. What is no field of Settings goes to the model."""
+    require_choice("recipe", recipe, ["paper", "best"])
+    chosen = RECIPES.get(model, {}).get(recipe, {})
+    chosen = chosen | {name: value for name, value in changes.items() if value is not None}
+    general = {f.name: chosen.pop(f.name) for f in fields(Settings) if f.name in chosen}
+    settings = Settings(model, recipe, **general, options=chosen)
+
+    require_choice("strategy", settings.strategy, STRATEGIES)
+    require_choice("optimizer", settings.optimizer, OPTIMIZERS)
+    require_count("seed", settings.seed, least=0)
+    for name in "limit", "batch_size", "halve_every", "width":
+        require_count(name, getattr(settings, name))
+    for name, most in MOST.items():
+        require_count(name, chosen.get(name), most=most)
+    if not 0 < settings.lr < math.inf:
+        raise InputError(f"the learning rate must be above 0, not {settings.lr}")
+    if not 0 <= chosen.get("dropout", 0) < 1:
+        raise InputError(f"dropout must be at least 0 and below 1, not {chosen['dropout']}")
+    if model in RECIPES and "steps" in chosen and "steps" not in RECIPES[model][recipe]:
+        raise InputError(f"{model} has no answer steps: --steps is for san")
+    return settings

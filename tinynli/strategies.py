@@ -1,0 +1,23 @@
+"""The input strategies of Liu et al. (2016): what is done to a pair before any model sees it."""
+
+from collections.abc import Callable
+
+from tinynli.data.tokens import Sentence
+
+Strategy = Callable[[Sentence, Sentence], tuple[Sentence, Sentence]]
+
+
+def remove_shared(premise: Sentence, hypothesis: Sentence) -> tuple[Sentence, Sentence]:
+    """Keep the words that the other sentence lacks. That may be none: a sign of entailment."""
+    shared = set(map(str.lower, premise)) & set(map(str.lower, hypothesis))
+    p, h = (tuple(w for w in side if w.lower() not in shared) for side in (premise, hypothesis))
+    return p, h
+
+
+STRATEGIES: dict[str, Strategy] = {
+    "original": lambda p, h: (p, h),
+    "reverse-premise": lambda p, h: (p[::-1], h),
+    "double-premise": lambda p, h: (p + p, h),
+    "double-hypothesis": lambda p, h: (p, h + h),
+    "remove-shared": remove_shared,
+}
