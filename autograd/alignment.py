@@ -24,7 +24,9 @@ class Alignment:
 
     def __post_init__(self) -> None:
         if self.scores.shape != self.links.sources.shape:
-            raise ValueError(f"{len(self.links.sources)} scores are needed, not {self.scores.shape}")
+            raise ValueError(
+                f"{len(self.links.sources)} scores are needed, not {self.scores.shape}"
+            )
 
     @property
     def T(self) -> Alignment:

@@ -45,7 +45,7 @@ def backpropagate(
         if gradient is None:
             continue
         yield tensor, gradient
-        if op is None or not any([node(x) in wanted for x in op.inputs]):
+        if op is None or not wanted.intersection(map(node, op.inputs)):
             continue
         for x, part in zip(op.inputs, _run_rule(op, gradient, create_graph), strict=True):
             if part is not None and (key := node(x)) in wanted:

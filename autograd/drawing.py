@@ -40,7 +40,7 @@ def _summary(tensor: Tensor) -> str:
 def draw(root: Tensor, names: Mapping[str, Tensor] | None = None) -> Drawing:
     """The graph under `root`, with the gradients of root.sum(). No `.grad` is touched.
 
-    `names` labels tensors, as in draw(loss, {"w": w}) or draw(loss, dict(model.named_parameters())).
+    `names` labels tensors: {"w": w}, say, or dict(model.named_parameters()).
     """
     import pygraphviz
 

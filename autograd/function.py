@@ -57,7 +57,7 @@ class Function:
         arrays = [x.data for x in op.inputs]
         require_one_device(arrays, cls.__name__)
         output = Tensor(op.run("forward", *arrays))
-        needed = _recording.get() and any([x.requires_grad for x in op.inputs])
+        needed = _recording.get() and any(x.requires_grad for x in op.inputs)
         if needed and output.dtype.kind == "f":
             op.versions = [x.version for x in op.inputs]
             op.result = output.data

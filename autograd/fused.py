@@ -55,7 +55,7 @@ class AdditiveScores(Function):
 
 
 class FusedGates(Function):
-    """One step's gate maths: W x + b, U h + b and the memory give the next h and memory, stacked."""
+    """One step's gates: W x + b, U h + b and the memory give the next h and memory, stacked."""
 
     cell: Any  # as in FusedRecurrence
 

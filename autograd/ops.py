@@ -76,7 +76,7 @@ class Abs(Function):
         return abs(x)
 
     def backward(self, grad: Tensor) -> Tensor:
-        return grad * self.xp.sign(self.inputs[0].data)
+        return grad * Tensor(self.xp.sign(self.inputs[0].data))
 
 
 class Exp(Function):
@@ -127,7 +127,7 @@ class Relu(Function):
         return self.xp.maximum(x, 0)
 
     def backward(self, grad: Tensor) -> Tensor:
-        return grad * (self.inputs[0] > 0)
+        return grad * grad.constant(self.inputs[0] > 0)
 
 
 class Reduction(Function):
@@ -146,7 +146,7 @@ class Sum(Reduction):
         return x.sum(axis=self.axis, keepdims=self.keepdims)
 
     def backward(self, grad: Tensor) -> Tensor:
-        return self.with_axes(grad) * self.xp.ones(self.inputs[0].shape, grad.dtype)
+        return self.with_axes(grad) * Tensor(self.xp.ones(self.inputs[0].shape, grad.dtype))
 
 
 class Max(Reduction):
@@ -154,5 +154,5 @@ class Max(Reduction):
         return x.max(axis=self.axis, keepdims=self.keepdims)
 
     def backward(self, grad: Tensor) -> Tensor:
-        winners = ~(self.inputs[0] < self.with_axes(self.output))  # ties share the gradient
-        return self.with_axes(grad) / winners.sum(axis=self.axis, keepdims=True) * winners
+        winners = grad.constant(~(self.inputs[0] < self.with_axes(self.output)))
+        return self.with_axes(grad) * winners / winners.sum(self.axis, keepdims=True)  # ties share

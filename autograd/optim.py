@@ -69,7 +69,7 @@ class Optimizer:
         if any(p.data is not view for p, view in zip(self.parameters, self._views, strict=True)):
             arrays = [p.data for p in self.parameters]
             require_one_device(arrays, type(self).__name__)
-            if len({array.dtype for array in arrays} | {np.result_type(arrays[0], "f")}) > 1:
+            if len({array.dtype for array in arrays} | {np.result_type(arrays[0].dtype, "f")}) > 1:
                 raise TypeError("an optimiser's parameters must be all float32 or all float64")
             self._flat = module_of(arrays[0]).concatenate([array.ravel() for array in arrays])
             self.state = move(self.state, device_of(self._flat)).astype(self._flat.dtype)

@@ -146,7 +146,9 @@ class Ragged:
     def reverse(self) -> Ragged:
         """Each sequence back to front."""
         segments = self.segments
-        return self.like(take(self.values, segments.bounds[segments.owner + 1] - 1 - segments.position))
+        return self.like(
+            take(self.values, segments.bounds[segments.owner + 1] - 1 - segments.position)
+        )
 
     # Over each sequence
 
@@ -156,7 +158,7 @@ class Ragged:
         return Mix.apply(self._matrix(), *scale, links=self.segments.members)
 
     def mean(self) -> Tensor:
-        return self.sum() / np.maximum(self.lengths, 1)[:, None]
+        return self.sum() / self.rows.constant(np.maximum(self.lengths, 1)[:, None])
 
     def max(self) -> Tensor:
         return fused.SegmentMax.apply(self._matrix(), segments=self.segments)

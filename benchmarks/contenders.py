@@ -19,7 +19,9 @@ class Ours:
         from tinynli.learner import Learner
         from tinynli.settings import resolve
 
-        self.classifier = Classifier(resolve(model, "paper", {}), corpus.classes, vectors_for(corpus, None))
+        self.classifier = Classifier(
+            resolve(model, "paper", {}), corpus.classes, vectors_for(corpus, None)
+        )
         self.classifier.model.to(device)
         self.learner = Learner(self.classifier)
 

@@ -18,7 +18,11 @@ def generated_corpus(count: int) -> Corpus:
     lengths = 2 + rng.gamma([4, 3.8], [3.1, 1.8], (count, 2)).astype(int)
     drawn = iter(rng.choice(WORDS, lengths.sum(), p=frequency / frequency.sum()))
     pairs = [
-        Pair(tuple(words[next(drawn)] for _ in range(p)), tuple(words[next(drawn)] for _ in range(h)), "abc"[i % 3])
+        Pair(
+            tuple(words[next(drawn)] for _ in range(p)),
+            tuple(words[next(drawn)] for _ in range(h)),
+            "abc"[i % 3],
+        )
         for i, (p, h) in enumerate(lengths)
     ]
     return Corpus(NAME, pairs, [], {})

@@ -70,7 +70,9 @@ def compare(model: str, corpus: Corpus, rounds: int, device: str = "cpu") -> dic
                 for name, pool in pools.items():
                     rate, memory[name] = pool.submit(_turn, job, pairs).result()
                     rates.setdefault((name, job), []).append(rate)
-    return {n: Timing(median(rates[n, "train"]), median(rates[n, "predict"]), memory[n]) for n in NAMES}
+    return {
+        n: Timing(median(rates[n, "train"]), median(rates[n, "predict"]), memory[n]) for n in NAMES
+    }
 
 
 def table(timings: dict[str, dict[str, Timing]]) -> str:
@@ -83,9 +85,8 @@ def table(timings: dict[str, dict[str, Timing]]) -> str:
         for name, t in each.items():
             ratios = [f"{ours.train / t.train:.2f}x", f"{ours.predict / t.predict:.2f}x"]
             who, (a, b) = (name, ["", ""]) if t is ours else (f"PyTorch, {name}", ratios)
-            lines.append(
-                f"| {model} | {who} | {t.train:,.0f} | {a} | {t.predict:,.0f} | {b} | {t.memory:,.0f} |"
-            )
+            speeds = f"{t.train:,.0f} | {a} | {t.predict:,.0f} | {b}"
+            lines.append(f"| {model} | {who} | {speeds} | {t.memory:,.0f} |")
     return "\n".join(lines)
 
 
@@ -105,8 +106,9 @@ def main() -> None:
         timings[model] = compare(model, corpus, given.rounds)
     print(table(timings))
     print(
-        f"\n{corpus.name}: medians of {given.rounds} rounds of {len(corpus.train) // given.rounds:,} "
-        f"pairs. Paper recipes, frozen 300-wide vectors, float32, {get_num_threads()} threads."
+        f"\n{corpus.name}: medians of {given.rounds} rounds of "
+        f"{len(corpus.train) // given.rounds:,} pairs. Paper recipes, frozen 300-wide vectors, "
+        f"float32, {get_num_threads()} threads."
     )
 
 

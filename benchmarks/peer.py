@@ -62,7 +62,7 @@ class InnerAttention(nn.Module):
         self, bilstm: BiLSTM, vectors: Tensor, _spelling: Tensor, classes: int, hidden: int = 300
     ) -> None:
         super().__init__()
-        self.embed = nn.Embedding(*vectors.shape, _weight=vectors, _freeze=True)
+        self.embed = nn.Embedding.from_pretrained(vectors)  # type: ignore[no-untyped-call]
         self.lstm = bilstm(vectors.shape[1], hidden)
         self.wy = nn.Linear(2 * hidden, 2 * hidden, bias=False)
         self.wh = nn.Linear(2 * hidden, 2 * hidden, bias=False)
@@ -104,7 +104,7 @@ class SAN(nn.Module):
         super().__init__()
         d = 2 * hidden
         self.steps = steps
-        self.embed = nn.Embedding(*vectors.shape, _weight=vectors, _freeze=True)
+        self.embed = nn.Embedding.from_pretrained(vectors)  # type: ignore[no-untyped-call]
         self.register_buffer("spelling", spelling)
         self.letters = nn.Embedding(256, 20, padding_idx=0)
         self.convs = nn.ModuleList(

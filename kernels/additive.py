@@ -20,9 +20,18 @@ def score_segment(
 
 @inline
 def score_segment_backward(
-    s: int, lane: int, lanes: int, d_keys: Array, d_queries: Array, d_w: Array, keys: Array,
-    queries: Array, w: Array, grad: Array, bounds: Array,
-) -> None:  # fmt: skip
+    s: int,
+    lane: int,
+    lanes: int,
+    d_keys: Array,
+    d_queries: Array,
+    d_w: Array,
+    keys: Array,
+    queries: Array,
+    w: Array,
+    grad: Array,
+    bounds: Array,
+) -> None:
     for t in range(bounds[s], bounds[s + 1]):
         g, key, d_key = grad[t, 0], keys[t], d_keys[t]
         for j in mine(len(w), lane, lanes):

@@ -1,6 +1,7 @@
 """How this package's functions are compiled, and cached between runs."""
 
 import hashlib
+import inspect
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -30,7 +31,7 @@ def _enclosed(function: Any) -> Iterator[Any]:
     """The function, and those that it was built around, such as a cell's gate maths."""
     yield function
     for variable in function.__closure__ or ():
-        if callable(variable.cell_contents):
+        if inspect.isfunction(variable.cell_contents):
             yield from _enclosed(variable.cell_contents)
 
 
@@ -39,5 +40,7 @@ def for_cpu(function: Callable[..., None]) -> Callable[..., None]:
     parts = list(_enclosed(function))
     function.__qualname__ = "_".join([*(part.__name__ for part in parts), STAMP])
     ours = all(part.__module__.startswith(__package__) for part in parts)  # STAMP covers no others
-    kernel: Callable[..., None] = numba.njit(nogil=True, cache=ours, _nrt=False, **OPTIONS)(function)
+    kernel: Callable[..., None] = numba.njit(nogil=True, cache=ours, _nrt=False, **OPTIONS)(
+        function
+    )
     return kernel

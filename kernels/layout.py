@@ -113,6 +113,8 @@ class Steps(Tables):
         self.tokens: Array = np.stack([bounds[sequence] + step, bounds[sequence + 1] - 1 - step])
         # The row of the state buffer that each row writes, and that each sequence starts in.
         goes_on = step + 1 < self.lengths[rank]
-        self.following: Array = np.where(goes_on, self.offsets[step + 1] + rank, rows.total + sequence)
+        self.following: Array = np.where(
+            goes_on, self.offsets[step + 1] + rank, rows.total + sequence
+        )
         self.rank: Array = np.argsort(self.order)
         self.first: Array = np.where(lengths > 0, self.rank, rows.total + np.arange(len(lengths)))

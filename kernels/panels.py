@@ -9,9 +9,9 @@ as much as the arithmetic. Here the weights are packed once for a whole sequence
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic
 
 from tinynli.kernels.arrays import Array
@@ -19,7 +19,7 @@ from tinynli.kernels.jit import inline
 
 ROWS = 6
 # Six rows of this many float32 fill the registers: 12 of AVX2's 16, 24 of AVX-512's or NEON's 32.
-WIDTH = 64 if binding.get_host_cpu_features().get("avx512f") else 16
+WIDTH = 64 if "+avx512f" in codegen.get_host_cpu_features() else 16
 
 
 def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
@@ -70,7 +70,9 @@ def _tile(_: Any, rows: Any, a: Any, panel: Any, start: Any, out: Any) -> Any:
 
         initial = builder.load(as_vector(address(3, 0)), align=1)
         sums = [cgutils.alloca_once_value(builder, initial) for _ in range(rows.literal_value)]
-        depth = builder.extract_value(context.make_array(panel)(context, builder, values[2]).shape, 0)
+        depth = builder.extract_value(
+            context.make_array(panel)(context, builder, values[2]).shape, 0
+        )
         with cgutils.for_range(builder, depth) as loop:
             weights = builder.load(as_vector(address(2, loop.index, 0)), align=1)
             for r, total in enumerate(sums):

@@ -38,7 +38,7 @@ def rational_tanh(x: Real) -> Real:
 
 def tanh(x: Real) -> Real:
     """In a kernel: the rational fit for float32, where libm's is several times slower."""
-    return math.tanh(x)
+    return np.tanh(x)
 
 
 @overload(tanh, jit_options={"forceinline": True, **OPTIONS}, strict=False)  # type: ignore[untyped-decorator]

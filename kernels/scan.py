@@ -26,10 +26,24 @@ def _forward_kernel(cell: Cell) -> Callable[..., None]:
     gates, step = cell.gates, cell.forward
 
     def kernel(
-        start: int, stop: int, offsets: Array, following: Array, tokens: Array, reads: Array,
-        x: Array, u: Array, panels: Array, bias: Array, z: Array, h: Array, m: Array, saved: Array,
-        out: Array, d: int, resting: bool,
-    ) -> None:  # fmt: skip
+        start: int,
+        stop: int,
+        offsets: Array,
+        following: Array,
+        tokens: Array,
+        reads: Array,
+        x: Array,
+        u: Array,
+        panels: Array,
+        bias: Array,
+        z: Array,
+        h: Array,
+        m: Array,
+        saved: Array,
+        out: Array,
+        d: int,
+        resting: bool,
+    ) -> None:
         size = h.shape[1]
         pack(u, panels)
         for t in range(len(offsets) - 1):
@@ -58,10 +72,22 @@ def _backward_kernel(cell: Cell) -> Callable[..., None]:
     step = cell.backward
 
     def kernel(
-        start: int, stop: int, offsets: Array, tokens: Array, u: Array, panels: Array, zeros: Array,
-        m: Array, saved: Array, dy: Array, dh: Array, dm: Array, deltas: Array, d: int,
+        start: int,
+        stop: int,
+        offsets: Array,
+        tokens: Array,
+        u: Array,
+        panels: Array,
+        zeros: Array,
+        m: Array,
+        saved: Array,
+        dy: Array,
+        dh: Array,
+        dm: Array,
+        deltas: Array,
+        d: int,
         resting: bool,
-    ) -> None:  # fmt: skip
+    ) -> None:
         size = m.shape[1]
         pack(u, panels)
         for t in range(len(offsets) - 2, -1, -1):
@@ -105,10 +131,24 @@ def forward(trace: Trace, x: list[Array], out: Array) -> None:
         bias = np.zeros(padded(u.shape[1]), u.dtype)
         bias[: u.shape[1]] = trace.weights[d].hh_bias
         kernel(
-            start, stop, steps.offsets, steps.following, steps.tokens[d], trace.reads[d], x[d], u,
-            _panels(u), bias, aligned((BLOCK, len(bias)), u.dtype), trace.h[d], trace.m[d],
-            trace.saved[d], out, d, trace.resting,
-        )  # fmt: skip
+            start,
+            stop,
+            steps.offsets,
+            steps.following,
+            steps.tokens[d],
+            trace.reads[d],
+            x[d],
+            u,
+            _panels(u),
+            bias,
+            aligned((BLOCK, len(bias)), u.dtype),
+            trace.h[d],
+            trace.m[d],
+            trace.saved[d],
+            out,
+            d,
+            trace.resting,
+        )
 
     _in_parallel(trace, job)
 
@@ -122,10 +162,22 @@ def backward(trace: Trace, dy: Array, dh: Array, dm: Array, deltas: Array) -> No
     def job(d: int, start: int, stop: int) -> None:
         u = trace.weights[d].hh
         kernel(
-            start, stop, steps.offsets, steps.tokens[d], u, _panels(u),
-            np.zeros(padded(size), u.dtype), trace.m[d], trace.saved[d], dy, wide[d], dm[d],
-            deltas[d], d, trace.resting,
-        )  # fmt: skip
+            start,
+            stop,
+            steps.offsets,
+            steps.tokens[d],
+            u,
+            _panels(u),
+            np.zeros(padded(size), u.dtype),
+            trace.m[d],
+            trace.saved[d],
+            dy,
+            wide[d],
+            dm[d],
+            deltas[d],
+            d,
+            trace.resting,
+        )
 
     _in_parallel(trace, job)
     dh[...] = wide[..., :size]

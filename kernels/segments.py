@@ -47,9 +47,16 @@ def max_segment(s: int, lane: int, lanes: int, y: Array, x: Array, bounds: Array
 
 @inline
 def max_segment_backward(
-    s: int, lane: int, lanes: int, dx: Array, x: Array, y: Array, dy: Array, ties: Array,
+    s: int,
+    lane: int,
+    lanes: int,
+    dx: Array,
+    x: Array,
+    y: Array,
+    dy: Array,
+    ties: Array,
     bounds: Array,
-) -> None:  # fmt: skip
+) -> None:
     x, dx = x[bounds[s] : bounds[s + 1]], dx[bounds[s] : bounds[s + 1]]
     for t in range(len(x)):
         for j in mine(x.shape[1], lane, lanes):

@@ -14,9 +14,16 @@ from tinynli.kernels.scalars import ONE, ZERO
 
 @inline
 def mix_row(
-    i: int, lane: int, lanes: int, out: Array, values: Array, weighted: bool, weights: Array,
-    bounds: Array, sources: Array,
-) -> None:  # fmt: skip
+    i: int,
+    lane: int,
+    lanes: int,
+    out: Array,
+    values: Array,
+    weighted: bool,
+    weights: Array,
+    bounds: Array,
+    sources: Array,
+) -> None:
     row = out[i]
     for j in mine(len(row), lane, lanes):
         row[j] = ZERO

@@ -14,9 +14,16 @@ def forward_body(cell: Cell) -> Body:
     gates, step = cell.gates, cell.forward
 
     def gates_forward(
-        i: int, lane: int, lanes: int, h: Array, m: Array, saved: Array, x: Array, z: Array,
+        i: int,
+        lane: int,
+        lanes: int,
+        h: Array,
+        m: Array,
+        saved: Array,
+        x: Array,
+        z: Array,
         m_before: Array,
-    ) -> None:  # fmt: skip
+    ) -> None:
         size, x_row, z_row, keep = h.shape[1], x[i], z[i], saved[i]
         for j in mine(size, lane, lanes):
             h[i, j], m[i, j], four_saved = step(
@@ -32,12 +39,21 @@ def backward_body(cell: Cell) -> Body:
     step = cell.backward
 
     def gates_backward(
-        i: int, lane: int, lanes: int, deltas: Array, dm_before: Array, saved: Array,
-        m_before: Array, dh: Array, dm: Array,
-    ) -> None:  # fmt: skip
+        i: int,
+        lane: int,
+        lanes: int,
+        deltas: Array,
+        dm_before: Array,
+        saved: Array,
+        m_before: Array,
+        dh: Array,
+        dm: Array,
+    ) -> None:
         size, kept, delta = dh.shape[1], saved[i], deltas[i]
         for j in mine(size, lane, lanes):
-            dm_before[i, j], results = step(four(kept, j, size, 4), m_before[i, j], dh[i, j], dm[i, j])
+            dm_before[i, j], results = step(
+                four(kept, j, size, 4), m_before[i, j], dh[i, j], dm[i, j]
+            )
             put(delta, j, size, results)
 
     return inline(gates_backward)

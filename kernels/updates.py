@@ -54,9 +54,17 @@ def flush(x: Real) -> Real:
 @cache
 def _over_chunks(rule: Rule) -> Body:
     def update(
-        i: int, lane: int, lanes: int, w: Array, g: Array, a: Array, b: Array, scale: Array,
-        decay: Real, settings: Real,
-    ) -> None:  # fmt: skip
+        i: int,
+        lane: int,
+        lanes: int,
+        w: Array,
+        g: Array,
+        a: Array,
+        b: Array,
+        scale: Array,
+        decay: Real,
+        settings: Real,
+    ) -> None:
         start, stop, factor = i * CHUNK, (i + 1) * CHUNK, scale[0]
         w, g, a, b = w[start:stop], g[start:stop], a[start:stop], b[start:stop]
         for j in mine(len(w), lane, lanes):

@@ -15,7 +15,13 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = ["InputError", "Layout", "Run", "load", "train"]
 
-_HOMES = {"InputError": "errors", "Layout": "data.columns", "Run": "prediction", "load": "prediction", "train": "training"}
+_HOMES = {
+    "InputError": "errors",
+    "Layout": "data.columns",
+    "Run": "prediction",
+    "load": "prediction",
+    "train": "training",
+}
 
 
 def __getattr__(name: str) -> Any:

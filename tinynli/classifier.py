@@ -20,7 +20,11 @@ Build: TypeAlias = Callable[..., nn.Module]
 
 class Classifier:
     def __init__(
-        self, settings: Settings, classes: Sequence[str], vectors: Vectors, build: Build | None = None
+        self,
+        settings: Settings,
+        classes: Sequence[str],
+        vectors: Vectors,
+        build: Build | None = None,
     ) -> None:
         self.settings, self.classes = settings, list(classes)
         self.strategy = STRATEGIES[settings.strategy]

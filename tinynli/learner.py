@@ -1,6 +1,6 @@
 """Learner: a classifier with its optimiser, which learns from one batch at a time."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 
@@ -11,11 +11,11 @@ from tinynli.classifier import Classifier
 from tinynli.data.pairs import Pair
 from tinynli.kernels.arrays import Array, move
 
-OPTIMIZERS = {
+OPTIMIZERS: dict[str, Callable[..., optim.Optimizer]] = {
     "sgd": partial(optim.SGD, momentum=0.9),
     "rmsprop": partial(optim.RMSProp, alpha=0.9),
-    "adam": partial(optim.Adam),
-    "adamax": partial(optim.Adamax),
+    "adam": optim.Adam,
+    "adamax": optim.Adamax,
 }
 AVERAGE_EVERY = 8  # steps; neighbouring steps' weights are too alike to be worth a pass each
 
@@ -23,7 +23,7 @@ AVERAGE_EVERY = 8  # steps; neighbouring steps' weights are too alike to be wort
 class Learner:
     def __init__(self, classifier: Classifier) -> None:
         settings, self.classifier = classifier.settings, classifier
-        self.optimizer: optim.Optimizer = OPTIMIZERS[settings.optimizer](
+        self.optimizer = OPTIMIZERS[settings.optimizer](
             classifier.model.parameters(), settings.lr, max_norm=settings.max_norm
         )
         self.average = self.optimizer.weights.copy() if settings.average else None

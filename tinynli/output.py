@@ -48,7 +48,14 @@ def show_predictions(
             print(json.dumps(asdict(answer)))
         elif form == "csv":
             if number == 0:
-                table.writerow(["premise", "hypothesis", "prediction", *(f"p({printable(c)})" for c in classes)])
+                table.writerow(
+                    [
+                        "premise",
+                        "hypothesis",
+                        "prediction",
+                        *(f"p({printable(c)})" for c in classes),
+                    ]
+                )
             texts = map(_cell, (row.premise, row.hypothesis, answer.label))
             table.writerow([*texts, *(round(p, 6) for p in answer.probabilities.values())])
         else:

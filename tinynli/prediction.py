@@ -63,7 +63,9 @@ class Run:
         self.model.to(choose_device(device))
         return self
 
-    def stream(self, pairs: Pairs, layout: Layout | None = None) -> Iterator[tuple[Row, Prediction]]:
+    def stream(
+        self, pairs: Pairs, layout: Layout | None = None
+    ) -> Iterator[tuple[Row, Prediction]]:
         """Each row with its prediction, in order and in constant memory."""
         rows, ahead = tee(_rows(pairs, layout))
         answers = self.classifier.probabilities(row.tokens for row in ahead)

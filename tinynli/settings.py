@@ -1,7 +1,7 @@
 """Everything that decides what a run learns, and each model's recipes for it."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -33,16 +33,19 @@ class Settings:
     options: dict[str, Any] = field(default_factory=dict)  # the model's own arguments
 
 
-_INNER = {"optimizer": "rmsprop", "hidden": 300, "dropout": 0.25}
-_SAN = {"batch_size": 32, "optimizer": "adamax", "lr": 2e-3, "halve_every": 10, "max_norm": 5.0}
-_SAN |= {"hidden": 128, "dropout": 0.2}
-_BEST = {"optimizer": "adam", "lr": 1e-3, "average": True, "standardise": True}
-_INNER_BEST = _INNER | _BEST | {"lr": 3e-3, "train_vectors": True}
-_INNER_BEST |= {"input_gain": 0.4, "exact_match": True, "distance": True}
-_SAN_BEST = _SAN | _BEST | {"train_vectors": True, "dropout": 0.1}
+Recipe = dict[str, Any]  # fields of Settings, and arguments of the model
+
+# docs/models.md gives the reason for each choice, and what it gained.
+_INNER: Recipe = {"optimizer": "rmsprop", "hidden": 300, "dropout": 0.25}
+_SAN: Recipe = {"optimizer": "adamax", "lr": 2e-3, "halve_every": 10, "max_norm": 5.0}
+_SAN |= {"batch_size": 32, "hidden": 128, "dropout": 0.2}
+_BEST: Recipe = {"optimizer": "adam", "average": True, "standardise": True, "train_vectors": True}
+_INNER_BEST = _INNER | _BEST | {"lr": 3e-3, "hidden": 150, "input_gain": 0.4}
+_INNER_BEST |= {"exact_match": True, "distance": True}
+_SAN_BEST = _SAN | _BEST | {"lr": 1e-3, "dropout": 0.15}
 _SAN_BEST |= {"exact_match": True, "shared_ffn": True, "cosine": 8.0, "compare": True}
 
-RECIPES: dict[str, dict[str, dict[str, Any]]] = {
+RECIPES: dict[str, dict[str, Recipe]] = {
     "inner-attention": {"paper": _INNER, "best": _INNER_BEST},
     "mean-pool": {"paper": _INNER, "best": _INNER_BEST},
     "san": {"paper": _SAN | {"steps": 5}, "best": _SAN_BEST | {"steps": 5}},
@@ -51,7 +54,7 @@ RECIPES: dict[str, dict[str, dict[str, Any]]] = {
 }
 
 
-def require_choice(kind: str, value: object, choices: Iterable[str]) -> None:
+def require_choice(kind: str, value: object, choices: Collection[str]) -> None:
     if value not in choices:
         raise InputError(f"unknown {kind} {value!r}: choose from {', '.join(choices)}")
 

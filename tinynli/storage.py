@@ -48,7 +48,9 @@ def read_json(path: Path) -> Any:
 def _checksum(arrays: Mapping[str, Array], facts: str) -> str:
     checksum = zlib.crc32(facts.encode())
     for name, array in sorted(arrays.items()):
-        checksum = zlib.crc32(array, zlib.crc32(f"{name}{array.shape}{array.dtype}".encode(), checksum))
+        checksum = zlib.crc32(
+            array, zlib.crc32(f"{name}{array.shape}{array.dtype}".encode(), checksum)
+        )
     return str(checksum)
 
 

@@ -44,13 +44,17 @@ def gru_step(x: Tensor, state: State, w: Weights[Tensor]) -> State:
 
 def fused_lstm_step(x: Tensor, state: State, w: Weights[Tensor]) -> State:
     h, c = state
-    both = FusedGates.apply(F.linear(x, w.ih, w.ih_bias), F.linear(h, w.hh, w.hh_bias), c, cell="lstm")
+    both = FusedGates.apply(
+        F.linear(x, w.ih, w.ih_bias), F.linear(h, w.hh, w.hh_bias), c, cell="lstm"
+    )
     return both[0], both[1]
 
 
 def fused_gru_step(x: Tensor, state: State, w: Weights[Tensor]) -> State:
     (h,) = state
-    both = FusedGates.apply(F.linear(x, w.ih, w.ih_bias), F.linear(h, w.hh, w.hh_bias), h, cell="gru")
+    both = FusedGates.apply(
+        F.linear(x, w.ih, w.ih_bias), F.linear(h, w.hh, w.hh_bias), h, cell="gru"
+    )
     return (both[0],)
 
 
@@ -81,7 +85,7 @@ class _Cell(Gated):
     default_step: Step
 
     def __init__(self, input_size: int, hidden_size: int, step: Step | None = None) -> None:
-        self.hidden_size, self.step = hidden_size, step or type(self).default_step
+        self.hidden_size, self.step = hidden_size, step or self.default_step
         self.add_weights(input_size)
 
     def at_rest(self, x: Tensor) -> Tensor:
@@ -90,7 +94,7 @@ class _Cell(Gated):
 
 class LSTMCell(_Cell):
     gate_count = 4
-    default_step = fused_lstm_step
+    default_step = staticmethod(fused_lstm_step)
 
     def forward(self, x: Tensor, state: State | None = None) -> State:
         """[batch, input] and (h, c) give the next (h, c)."""
@@ -99,7 +103,7 @@ class LSTMCell(_Cell):
 
 class GRUCell(_Cell):
     gate_count = 3
-    default_step = fused_gru_step
+    default_step = staticmethod(fused_gru_step)
 
     def forward(self, x: Tensor, h: Tensor | None = None) -> Tensor:
         """[batch, input] and h give the next h."""

@@ -37,7 +37,9 @@ class Module:
         return [value for _, value in _walk("", self, set()) if isinstance(value, Module)]
 
     def named_parameters(self) -> list[tuple[str, Parameter]]:
-        return [(name, value) for name, value in _walk("", self, set()) if isinstance(value, Parameter)]
+        return [
+            (name, value) for name, value in _walk("", self, set()) if isinstance(value, Parameter)
+        ]
 
     def parameters(self) -> list[Parameter]:
         return [parameter for _, parameter in self.named_parameters()]

@@ -28,7 +28,7 @@ class _Recurrent(Gated):
         self.input_size, self.hidden_size, self.num_layers = input_size, hidden_size, num_layers
         self.batch_first, self.dropout = batch_first, dropout
         self.directions = ["", "_reverse"] if bidirectional else [""]
-        self.sequence = sequence or type(self).default_sequence
+        self.sequence = sequence or self.default_sequence
         for layer in range(num_layers):
             width = hidden_size * len(self.directions) if layer else input_size
             for direction in self.directions:
@@ -75,7 +75,7 @@ class LSTM(_Recurrent):
     """
 
     gate_count = 4
-    default_sequence = fused_lstm
+    default_sequence = staticmethod(fused_lstm)
 
     def forward(
         self, x: Tensor | Ragged, state: State | None = None, lengths: Any = None
@@ -89,7 +89,7 @@ class GRU(_Recurrent):
     """outputs, h = gru(x, h=None, lengths=None), with shapes as in LSTM."""
 
     gate_count = 3
-    default_sequence = fused_gru
+    default_sequence = staticmethod(fused_gru)
 
     def forward(
         self, x: Tensor | Ragged, h: Tensor | None = None, lengths: Any = None

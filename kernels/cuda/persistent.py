@@ -18,7 +18,7 @@ from tinynli.kernels.trace import Trace
 from tinynli.kernels.units import four
 
 GROUP = 4
-MOST_THREADS = 512  # leaves each thread 128 registers
+MOST_THREADS = 512
 
 
 def shared_bytes(trace: Trace) -> int:

@@ -18,7 +18,8 @@ cuda.config.CUDA_LOW_OCCUPANCY_WARNINGS = False  # a sentence batch is often und
 
 @cache
 def _compiled(kernel: Callable[..., None]) -> Any:
-    return cuda.jit(kernel)
+    # A block has 65,536 registers, and ours have up to 512 threads. The simulator has none.
+    return cuda.jit(kernel, **({} if cuda.config.ENABLE_CUDASIM else {"max_registers": 128}))
 
 
 @cache

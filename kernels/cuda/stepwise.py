@@ -32,9 +32,14 @@ def _backward_body(cell: Cell) -> Body:
     retreat = retreating(cell)
 
     def step_backward(
-        i: int, lane: int, lanes: int, first: int, running: int, size: int,
+        i: int,
+        lane: int,
+        lanes: int,
+        first: int,
+        running: int,
+        size: int,
         buffers: tuple[Array, ...],
-    ) -> None:  # fmt: skip
+    ) -> None:
         d, rank = i // running, i % running
         for j in range(lane, size, lanes):
             retreat(d, first + rank, rank, j, buffers)
@@ -54,5 +59,7 @@ def backward(trace: Trace, u: Array, dh: Array, deltas: Array, buffers: tuple[Ar
     directions, width, size = u.shape
     for first, last in reversed(list(pairwise(trace.steps.offsets.tolist()))):
         running = last - first
-        launch_items(_backward_body(trace.cell), directions * running, (first, running, size, buffers))
+        launch_items(
+            _backward_body(trace.cell), directions * running, (first, running, size, buffers)
+        )
         dh[:, :running] = deltas[:, first:last, :width] @ u

@@ -42,7 +42,9 @@ def retreating(cell: Cell) -> Callable[..., Reals]:
         tokens, m, saved, dy, dh, dm, deltas = buffers
         size = m.shape[2]
         dh_total = dh[d, rank, j] + dy[tokens[d, row], d, j]
-        dm[d, rank, j], results = step(four(saved[d, row], j, size, 4), m[d, row, j], dh_total, dm[d, rank, j])
+        dm[d, rank, j], results = step(
+            four(saved[d, row], j, size, 4), m[d, row, j], dh_total, dm[d, rank, j]
+        )
         put(deltas[d, row], j, size, results)
         return results
 

@@ -23,7 +23,9 @@ class Source:
         return tensor(0.5 + abs(values) if positive else values, dtype=self.dtype)
 
     def shape(self, min_dims=0, min_side=0):
-        return self.draw(hnp.array_shapes(min_dims=min_dims, max_dims=3, min_side=min_side, max_side=3))
+        return self.draw(
+            hnp.array_shapes(min_dims=min_dims, max_dims=3, min_side=min_side, max_side=3)
+        )
 
     def size(self, most=3):
         return self.draw(st.integers(1, most))
@@ -38,7 +40,9 @@ class Source:
         if self.draw(st.booleans()):
             return Ragged(self.tensor((sum(lengths), features)), lengths)
         rows = self.size(4)
-        return Ragged(self.tensor((rows, features)), lengths, self.rng.integers(rows, size=sum(lengths)))
+        return Ragged(
+            self.tensor((rows, features)), lengths, self.rng.integers(rows, size=sum(lengths))
+        )
 
     def weights(self, gates, features, hidden):
         rows = gates * hidden
@@ -63,7 +67,10 @@ def reduction(function):
     def case(s):
         shape = s.shape(min_side=1)
         one = st.integers(-len(shape), len(shape) - 1) if shape else st.nothing()
-        axis, keep = s.draw(st.none() | one | hnp.valid_tuple_axes(len(shape))), s.draw(st.booleans())
+        axis, keep = (
+            s.draw(st.none() | one | hnp.valid_tuple_axes(len(shape))),
+            s.draw(st.booleans()),
+        )
         return lambda x: function(x, axis, keep), [s.tensor(shape)]
 
     return case
@@ -100,14 +107,16 @@ def scatter(s):
 
 def transpose(s):
     shape = s.shape()
-    axes = [a - len(shape) * s.draw(st.booleans()) for a in s.draw(st.permutations(range(len(shape))))]
+    axes = [
+        a - len(shape) * s.draw(st.booleans()) for a in s.draw(st.permutations(range(len(shape))))
+    ]
     return lambda x: x.transpose(axes), [s.tensor(shape)]
 
 
 def concatenate(s):
     shape = list(s.shape(1))
     axis, parts = s.axis(shape), []
-    for shape[axis] in s.lengths(2):  # noqa: B020
+    for shape[axis] in s.lengths(2):
         parts.append(s.tensor(shape))
     return lambda *xs: F.concatenate(xs, axis), parts
 
@@ -167,7 +176,9 @@ def recurrence(s):
     sequence, count, parts = s.draw(st.sampled_from([(nn.fused_lstm, 4, 2), (nn.fused_gru, 3, 1)]))
     lengths, features, hidden, directions = s.lengths(), s.size(2), s.size(2), s.size(2)
     weights = [w for _ in range(directions) for w in s.weights(count, features, hidden)]
-    state = [s.tensor((directions, len(lengths), hidden)) for _ in range(parts * s.draw(st.booleans()))]
+    state = [
+        s.tensor((directions, len(lengths), hidden)) for _ in range(parts * s.draw(st.booleans()))
+    ]
 
     def function(x, *rest):
         layers = [Weights(*rest[4 * d : 4 * d + 4]) for d in range(directions)]

@@ -45,7 +45,9 @@ def paired(ours, theirs):
 @pytest.mark.parametrize("lengths", [None, [2, 5, 1, 5, 3]])
 def test_recurrent_layers(name, form, layers, both, batch_first, lengths):
     options = {"bidirectional": both, "batch_first": batch_first}
-    ours = getattr(nn, name)(3, 4, layers, **options, sequence=getattr(nn, f"{form}_{name.lower()}"))
+    ours = getattr(nn, name)(
+        3, 4, layers, **options, sequence=getattr(nn, f"{form}_{name.lower()}")
+    )
     theirs = getattr(torch.nn, name)(3, 4, layers, **options)
     leaves = paired(ours, theirs)
     inputs = [normal(5, 5, 3), *(normal(layers * (1 + both), 5, 4, seed=s) for s in (1, 2))]
@@ -113,7 +115,10 @@ def test_optimisers(name, options, clip):
     theirs, rng = [twin(p) for p in ours], np.random.default_rng(0)
     make = partial(getattr(optim, name), max_norm=55 if clip == "inside" else None)
     optimisers = make(ours, **options), getattr(torch.optim, name)(theirs, **options)
-    schedules = optim.StepLR(optimisers[0], 3, 0.5), torch.optim.lr_scheduler.StepLR(optimisers[1], 3, 0.5)
+    schedules = (
+        optim.StepLR(optimisers[0], 3, 0.5),
+        torch.optim.lr_scheduler.StepLR(optimisers[1], 3, 0.5),
+    )
     for step in range(8):
         for a, b in zip(ours, theirs, strict=True):
             a.grad = np.array(rng.standard_normal(a.shape) * step / 4)

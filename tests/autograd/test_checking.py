@@ -25,7 +25,9 @@ def test_the_report_names_the_input_and_the_element():
 def test_the_report_names_a_parameter():
     layer, twice = nn.Linear(2, 2), faulty(lambda _, x: x.copy(), lambda _, g: 2 * g)
     with pytest.raises(GradcheckError, match="parameter bias"):
-        gradcheck(lambda: layer.weight + twice(layer.bias), [], parameters=dict(layer.named_parameters()))
+        gradcheck(
+            lambda: layer.weight + twice(layer.bias), [], parameters=dict(layer.named_parameters())
+        )
 
 
 def test_a_softmax_whose_backward_is_zero_fails():
@@ -42,7 +44,10 @@ def test_a_softmax_whose_backward_is_zero_fails():
         (lambda x: x * np.inf, "not finite"),
         (lambda x: F.dropout(x), "different outputs"),
         (faulty(lambda _, x: x.__iadd__(1), lambda _, g: g), "forward pass changed input 0"),
-        (faulty(lambda _, x: x + 0, lambda op, g: (op.inputs[0].data.fill(0), g)[1]), "backward pass changed"),
+        (
+            faulty(lambda _, x: x + 0, lambda op, g: (op.inputs[0].data.fill(0), g)[1]),
+            "backward pass changed",
+        ),
         (faulty(lambda _, x: x * 2, lambda _, g: g.data.__imul__(2)), "changed the gradient"),
     ],
 )

@@ -229,7 +229,8 @@ def test_mistakes_are_explained(mistake, message):
 
 
 @pytest.mark.parametrize(
-    ("rule", "message"), [(lambda _, g: (g, g), "2 gradients for 1"), (lambda _, g: g[:2], "of shape")]
+    ("rule", "message"),
+    [(lambda _, g: (g, g), "2 gradients for 1"), (lambda _, g: g[:2], "of shape")],
 )
 def test_a_wrong_rule_is_named(rule, message):
     op = type("Mine", (Function,), {"forward": lambda _, x: x + 1, "backward": rule})

@@ -27,7 +27,9 @@ def leaves(inputs):
 
 def scalar(result):
     """A curved function of every output, so that second derivatives pass through the op's rule."""
-    return sum((x.tanh() * np.cos(np.arange(x.size)).reshape(x.shape)).sum() for x in _tensors_in(result))
+    return sum(
+        (x.tanh() * np.cos(np.arange(x.size)).reshape(x.shape)).sum() for x in _tensors_in(result)
+    )
 
 
 def unchecked_ops():
@@ -38,7 +40,9 @@ def unchecked_ops():
     while unseen:
         found.add(op := unseen.pop())
         unseen += op.__subclasses__()
-    return {op for op in found if op.__module__.startswith("tinynli") and "backward" in vars(op)} - set(CASES)
+    return {
+        op for op in found if op.__module__.startswith("tinynli") and "backward" in vars(op)
+    } - set(CASES)
 
 
 def test_every_op_has_a_check():
@@ -61,7 +65,9 @@ def test_first_order(op, data):
 @given(st.data())
 def test_second_order(op, data):
     function, inputs = CASES[op](Source(data))
-    gradcheck(lambda *xs: grad(scalar(function(*xs)), leaves(xs), create_graph=True), inputs, atol=1e-7)
+    gradcheck(
+        lambda *xs: grad(scalar(function(*xs)), leaves(xs), create_graph=True), inputs, atol=1e-7
+    )
 
 
 @each(FUSED)

@@ -66,7 +66,10 @@ LAYERS = {
     "Maxout": on_ragged(lambda s: nn.Maxout()),
     "Sequential": on_ragged(lambda s: nn.Sequential(nn.Linear(2, 4), nn.Maxout(), nn.Linear(2, 1))),
     "Softmax": lambda s: (nn.Softmax(), [s.tensor((2, 3)), s.rng.random((2, 3)) < 0.5]),
-    "CrossEntropyLoss": lambda s: (nn.CrossEntropyLoss(), [s.tensor((4, 3)), s.rng.integers(3, size=4)]),
+    "CrossEntropyLoss": lambda s: (
+        nn.CrossEntropyLoss(),
+        [s.tensor((4, 3)), s.rng.integers(3, size=4)],
+    ),
     "Embedding": embedding,
     "LSTM": recurrent(nn.LSTM, nn.fused_lstm, 2),
     "LSTM reference": recurrent(nn.LSTM, nn.reference_lstm, 2),
@@ -84,7 +87,9 @@ LAYERS = {
 
 def test_every_layer_has_a_check():
     public = {name: getattr(nn, name) for name in nn.__all__}
-    layers = {n for n, kind in public.items() if isinstance(kind, type) and hasattr(kind, "forward")}
+    layers = {
+        n for n, kind in public.items() if isinstance(kind, type) and hasattr(kind, "forward")
+    }
     assert layers == {name.split()[0] for name in LAYERS}
 
 

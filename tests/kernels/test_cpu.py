@@ -33,7 +33,9 @@ def test_tanh_and_sigmoid(dtype, error):
 def test_split_products_are_right_and_give_blas_its_threads_back(count):
     threads.set_num_threads(count)
     before, rng = threadpool_info(), np.random.default_rng(0)
-    pairs = [(rng.random((m, 200)), rng.random((n, 200)).T) for m, n in [(301, 90), (3, 700), (0, 4)]]
+    pairs = [
+        (rng.random((m, 200)), rng.random((n, 200)).T) for m, n in [(301, 90), (3, 700), (0, 4)]
+    ]
     for product, (a, b) in zip(matmuls(pairs), pairs, strict=True):
         assert_close(product, a @ b)
     assert threadpool_info() == before
@@ -54,12 +56,15 @@ def test_the_environment_can_limit_threads():
 
 
 def test_kernels_are_cached_until_the_gate_maths_is_edited(tmp_path):
-    shutil.copytree(ROOT / "tinynli", tmp_path / "tinynli", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(
+        ROOT / "tinynli", tmp_path / "tinynli", ignore=shutil.ignore_patterns("__pycache__")
+    )
     code = """
 from tinynli.autograd import *
 from tinynli.kernels import gates, scan
 manual_seed(0)
-print(nn.LSTM(1, 1)(Tensor([[[1.0]]]))[0].item(), len(scan._forward_kernel(gates.LSTM).stats.cache_hits))
+print(nn.LSTM(1, 1)(Tensor([[[1.0]]]))[0].item())
+print(len(scan._forward_kernel(gates.LSTM).stats.cache_hits))
 """
 
     def run():

@@ -11,7 +11,9 @@ from tests.tinynli.support import small_corpus
 def trained(tmp_path_factory):
     """A finished run's folder. Copy it before you change it."""
     folder = tmp_path_factory.mktemp("trained") / "run"
-    tinynli.train("inner-attention", small_corpus(), out=folder, hidden=4, width=6, epochs=2, device="cpu")
+    tinynli.train(
+        "inner-attention", small_corpus(), out=folder, hidden=4, width=6, epochs=2, device="cpu"
+    )
     return folder
 
 

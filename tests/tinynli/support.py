@@ -13,7 +13,9 @@ from tinynli.settings import resolve
 @cache
 def small_corpus(train=96):
     splits = toy.generate()
-    return Corpus(toy.NAME, splits["train"][:train], splits["dev"][:30], {"test": splits["test"][:30]})
+    return Corpus(
+        toy.NAME, splits["train"][:train], splits["dev"][:30], {"test": splits["test"][:30]}
+    )
 
 
 def small_classifier(model, recipe="paper", device=DEVICE, **changes):

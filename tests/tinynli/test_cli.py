@@ -19,7 +19,9 @@ NLI = {"entailment", "neutral", "contradiction"}
 
 def test_train_then_evaluate(tmp_path):
     data, run = write_corpus(tmp_path / "data"), tmp_path / "run"
-    options = "--hidden 4 --epochs 2 --batch-size 16 --lr 0.01 --dropout 0.1 --optimizer sgd --steps 2"
+    options = (
+        "--hidden 4 --epochs 2 --batch-size 16 --lr 0.01 --dropout 0.1 --optimizer sgd --steps 2"
+    )
     result = command("train", "san", "--data", data, "--out", run, "--threads", 1, *options.split())
     assert re.search(r"test accuracy [\d.]+% on 30 pairs", result.stdout), result.stderr
     assert "epoch 2" in result.stderr
@@ -36,17 +38,22 @@ def test_train_then_evaluate(tmp_path):
 
 def test_predict_answers_every_row_in_order(trained):
     pairs = [("The dog.", "The cat."), ("", "n/a"), ("The goat is big.", "The boy.")]
-    text = "premise,hypothesis,label\n" + "".join(f"{p},{h},{c}\n" for (p, h), c in zip(pairs, ["-", "", "7"], strict=True))
+    text = "premise,hypothesis,label\n" + "".join(
+        f"{p},{h},{c}\n" for (p, h), c in zip(pairs, ["-", "", "7"], strict=True)
+    )
     lines = command("predict", trained, "-", "--json", input=text).stdout.splitlines()
     for line, expected in zip(lines, tinynli.load(trained).predict(pairs), strict=True):
-        assert json.loads(line) == {"label": expected.label, "probabilities": expected.probabilities}
+        assert json.loads(line) == {
+            "label": expected.label,
+            "probabilities": expected.probabilities,
+        }
         assert set(expected.probabilities) == NLI
 
 
 def test_users_text_stays_text(trained):
     pair = "--premise", '=HYPERLINK("x"), \x1b[2J', "--hypothesis", "[bold]@é\u202e"
     _, row = csv.reader(io.StringIO(command("predict", trained, *pair, "--csv").stdout))
-    assert row[:2] == ["'=HYPERLINK(\"x\"), \\x1b[2J", "[bold]@é\\u202e"]
+    assert row[:2] == ['\'=HYPERLINK("x"), \\x1b[2J', "[bold]@é\\u202e"]
     label, _, *texts = command("predict", trained, *pair).stdout.rstrip("\n").split("\t")
     assert (label in NLI, texts) == (True, [row[0][1:], row[1]])
 
@@ -65,7 +72,9 @@ def test_predict_reads_only_a_batch_ahead(trained):
 
 def test_errors_end_in_one_line(trained, tmp_path):
     (tmp_path / "numbers.csv").write_text("premise,hypothesis,label\na,b,0\n")
-    assert_refused(command("evaluate", trained, tmp_path / "numbers.csv"), "numbers.csv, line 2", "--labels")
+    assert_refused(
+        command("evaluate", trained, tmp_path / "numbers.csv"), "numbers.csv, line 2", "--labels"
+    )
     assert_refused(command("evaluate", tmp_path, "x"), "is not a run")
     assert_refused(command("predict", trained, "--premise", "a"), "--hypothesis")
     assert_refused(command("predict", trained, tmp_path / "absent"), "absent does not exist")
@@ -90,7 +99,9 @@ def test_errors_end_in_one_line(trained, tmp_path):
 )
 def test_bad_settings_are_refused_and_leave_no_run(tmp_path, options, message):
     with pytest.raises(InputError, match=message):
-        tinynli.train(**{"model": "mean-pool", "data": small_corpus(), "out": tmp_path / "run"} | options)
+        tinynli.train(
+            **{"model": "mean-pool", "data": small_corpus(), "out": tmp_path / "run"} | options
+        )
     assert not (tmp_path / "run").exists()
 
 
@@ -101,14 +112,34 @@ def test_wilson_interval():
 
 def test_reproduce_writes_a_table_and_skips_finished_runs(tmp_path):
     (tmp_path / "v.txt").write_text("the 1 2\ndog 3 4\n")
-    options = ["reproduce", "snli", "--data", write_corpus(tmp_path / "data"), "--vectors", tmp_path / "v.txt"]
-    options += ["--models", "remove-shared,single-step", "--seeds", 2, "--limit", 20, "--epochs", 1, "--out", tmp_path / "out"]
+    options = [
+        "reproduce",
+        "snli",
+        "--data",
+        write_corpus(tmp_path / "data"),
+        "--vectors",
+        tmp_path / "v.txt",
+    ]
+    options += [
+        "--models",
+        "remove-shared,single-step",
+        "--seeds",
+        2,
+        "--limit",
+        20,
+        "--epochs",
+        1,
+        "--out",
+        tmp_path / "out",
+    ]
     first, again = command(*options), command(*options)
     assert first.stderr.index("Expected time") < first.stderr.index("epoch 1: loss")
     assert "already finished" in again.stderr
     assert "epoch 1: loss" not in again.stderr
     assert first.stdout == again.stdout == (tmp_path / "out/results.md").read_text() + "\n"
-    assert re.search(r"\| remove-shared \| [\d.]+ ± [\d.]+ \| [\d.]+ ± [\d.]+ \| 85.0 \| 2 \|", first.stdout)
+    assert re.search(
+        r"\| remove-shared \| [\d.]+ ± [\d.]+ \| [\d.]+ ± [\d.]+ \| 85.0 \| 2 \|", first.stdout
+    )
     assert "The data is not the papers'" in first.stdout
     assert "The vectors are not the papers'" in first.stdout
     assert "<svg" in (tmp_path / "out/curves.svg").read_text()
@@ -120,12 +151,15 @@ def test_reproduce_without_a_network_lists_what_it_needs(tmp_path):
         proxy = f"http://127.0.0.1:{closed.getsockname()[1]}"
         env = {"https_proxy": proxy, "no_proxy": "", "TINYNLI_CACHE": str(tmp_path)}
         result = command("reproduce", "--out", tmp_path / "out", env=env)
-    assert_refused(result, "95 MB", f"as {tmp_path}/snli_1.0.zip", f"as {tmp_path}/glove.840B.300d.zip")
+    assert_refused(
+        result, "95 MB", f"as {tmp_path}/snli_1.0.zip", f"as {tmp_path}/glove.840B.300d.zip"
+    )
     assert not (tmp_path / "out").exists()
 
 
 @pytest.mark.parametrize(
-    ("module", "unwanted"), [("tinynli.autograd", "numba cupy matplotlib typer"), ("tinynli.cli", "numpy")]
+    ("module", "unwanted"),
+    [("tinynli.autograd", "numba cupy matplotlib typer"), ("tinynli.cli", "numpy")],
 )
 def test_imports_are_light(module, unwanted):
     loaded = python("-c", f"import sys, {module}; print(*sys.modules)", check=True).stdout.split()
@@ -137,7 +171,9 @@ def test_a_bare_import_gives_the_right_name(name):
     assert f"this package is named tinynli.{name}" in python("-c", f"import {name}").stderr
 
 
-@pytest.mark.parametrize(("folder", "allowed"), [("kernels", "kernels"), ("autograd", "kernels|autograd")])
+@pytest.mark.parametrize(
+    ("folder", "allowed"), [("kernels", "kernels"), ("autograd", "kernels|autograd")]
+)
 def test_imports_point_one_way(folder, allowed):
     source = "".join(path.read_text() for path in (ROOT / folder).rglob("*.py"))
     assert re.findall(rf"^\s*(?:from|import) tinynli(?!\.(?:{allowed})\b).*", source, re.M) == []
@@ -146,7 +182,9 @@ def test_imports_point_one_way(folder, allowed):
 @pytest.mark.slow
 def test_order_matters_in_the_toy_corpus(tmp_path):
     accuracy = {
-        model: tinynli.train(model, "toy", out=tmp_path / model, hidden=48, epochs=5).results["scores"]["dev"]["accuracy"]
+        model: tinynli.train(model, "toy", out=tmp_path / model, hidden=48, epochs=5).results[
+            "scores"
+        ]["dev"]["accuracy"]
         for model in ("inner-attention", "bag-of-words")
     }
     assert accuracy["inner-attention"] > max(0.9, accuracy["bag-of-words"] + 0.07)

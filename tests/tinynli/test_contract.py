@@ -15,7 +15,10 @@ from tinynli.learner import Learner
 from tinynli.models import MODELS
 from tinynli.scores import score
 
-pytestmark = [pytest.mark.parametrize("model", MODELS), pytest.mark.parametrize("recipe", ["paper", "best"])]
+pytestmark = [
+    pytest.mark.parametrize("model", MODELS),
+    pytest.mark.parametrize("recipe", ["paper", "best"]),
+]
 
 ODD = [
     Pair((), ("dog",), "neutral"),
@@ -50,7 +53,9 @@ def test_every_parameter_gets_a_gradient(model, recipe):
 
 
 def test_it_fits_64_pairs(model, recipe):
-    classifier = small_classifier(model, recipe, hidden=24, width=24, dropout=0.0, optimizer="adam", lr=5e-3)
+    classifier = small_classifier(
+        model, recipe, hidden=24, width=24, dropout=0.0, optimizer="adam", lr=5e-3
+    )
     learner, pairs = Learner(classifier), small_corpus().train[:64]
     for _ in range(40):
         for _ in range(8):
@@ -65,7 +70,13 @@ def test_a_pair_does_not_depend_on_its_batch_mates(model, recipe):
     classifier = small_classifier(model, recipe)
     classifier.model.eval()
     first = small_corpus().train[0]
-    pairs = [*ODD, first, Pair(first.premise * 20, first.hypothesis * 9), first._replace(hypothesis=first.premise), first]
+    pairs = [
+        *ODD,
+        first,
+        Pair(first.premise * 20, first.hypothesis * 9),
+        first._replace(hypothesis=first.premise),
+        first,
+    ]
     together = probabilities(classifier, pairs)
     assert_close(together.sum(1), np.ones(len(pairs)))
     assert_close(together, np.concatenate([probabilities(classifier, [p]) for p in pairs]), 1e-5)
@@ -74,7 +85,9 @@ def test_a_pair_does_not_depend_on_its_batch_mates(model, recipe):
 def test_it_trains_on_empty_and_one_word_sentences(model, recipe):
     classifier = small_classifier(model, recipe)
     learner = Learner(classifier)
-    assert np.isfinite([float(learner.step(batch)) for batch in [ODD, *([pair] for pair in ODD)]]).all()
+    assert np.isfinite(
+        [float(learner.step(batch)) for batch in [ODD, *([pair] for pair in ODD)]]
+    ).all()
     assert all(np.isfinite(array).all() for array in classifier.weights().values())
 
 
@@ -84,19 +97,25 @@ def test_two_threads_predict_as_if_alone(model, recipe):
     jobs = [small_corpus().train[start::4] for start in range(4)] * 2
     alone = [probabilities(classifier, pairs) for pairs in jobs]
     with ThreadPoolExecutor(2) as pool:
-        assert_close(np.array(list(pool.map(probabilities, [classifier] * 8, jobs))), np.array(alone), 1e-6)
+        assert_close(
+            np.array(list(pool.map(probabilities, [classifier] * 8, jobs))), np.array(alone), 1e-6
+        )
 
 
 def test_a_seed_repeats_and_saving_changes_nothing(model, recipe, tmp_path):
     def train(name, seed):
         options = {"hidden": 4, "width": 6, "epochs": 1, "batch_size": 8, "device": DEVICE}
-        return tinynli.train(model, small_corpus(), out=tmp_path / name, recipe=recipe, seed=seed, **options)
+        return tinynli.train(
+            model, small_corpus(), out=tmp_path / name, recipe=recipe, seed=seed, **options
+        )
 
     runs = train("a", 0), train("b", 0), train("c", 1)
     first, again, other = (run.metrics[0]["loss"] for run in runs)
     assert first == again != other
     loaded = tinynli.load(tmp_path / "a", device=DEVICE)
-    assert score(loaded.classifier, small_corpus().dev).accuracy == runs[0].metrics[0]["dev_accuracy"]
+    assert (
+        score(loaded.classifier, small_corpus().dev).accuracy == runs[0].metrics[0]["dev_accuracy"]
+    )
 
     trained, fresh = (small_classifier(model, recipe, seed=seed) for seed in (0, 1))
     Learner(trained).step(ODD)

@@ -28,8 +28,14 @@ def folder_of(tmp_path, names):
     ("names", "expected"),
     [
         ("Train.csv x_dev.tsv TEST.txt latest.txt", {"train": 10, "dev": 11, "test": 12}),
-        ("dev_mismatched.tsv train.tsv dev_matched.tsv", {"train": 11, "dev": 12, "dev_mismatched": 10}),
-        ("a/s_train.txt a/s_train.jsonl a/s_validation.txt a/._s_dev.txt", {"train": 11, "dev": 12}),
+        (
+            "dev_mismatched.tsv train.tsv dev_matched.tsv",
+            {"train": 11, "dev": 12, "dev_mismatched": 10},
+        ),
+        (
+            "a/s_train.txt a/s_train.jsonl a/s_validation.txt a/._s_dev.txt",
+            {"train": 11, "dev": 12},
+        ),
     ],
 )
 def test_splits_are_found_by_name(tmp_path, names, expected):
@@ -37,7 +43,10 @@ def test_splits_are_found_by_name(tmp_path, names, expected):
     assert {name: len(pairs) for name, pairs in splits.items()} == expected
 
 
-@pytest.mark.parametrize("names", ["dev.tsv", "a_train.tsv b_train.tsv", "train1.tsv train2.tsv", "a/train.tsv b/train.tsv"])
+@pytest.mark.parametrize(
+    "names",
+    ["dev.tsv", "a_train.tsv b_train.tsv", "train1.tsv train2.tsv", "a/train.tsv b/train.tsv"],
+)
 def test_an_unclear_folder_is_refused(tmp_path, names):
     with pytest.raises(InputError, match="--train"):
         load_corpus(folder_of(tmp_path, names))
@@ -52,7 +61,9 @@ def test_dev_is_held_out_by_the_seed_and_shares_no_pair_with_train():
 
 
 def test_a_limit_samples_a_file_that_is_sorted_by_label():
-    corpus = replace(small_corpus(), train=sorted(small_corpus().train, key=lambda pair: pair.label))
+    corpus = replace(
+        small_corpus(), train=sorted(small_corpus().train, key=lambda pair: pair.label)
+    )
     limited = corpus.prepared(20, 0)
     assert (len(limited.train), limited.classes) == (20, corpus.classes)
 
@@ -75,7 +86,10 @@ def publish(server, monkeypatch, catalogue, name, content_of):
 
 def official(member):
     if member.endswith(".jsonl"):
-        rows = ({"gold_label": c, "sentence1": "A.", "sentence2": "B."} for c in ["neutral", "-", "entailment"])
+        rows = (
+            {"gold_label": c, "sentence1": "A.", "sentence2": "B."}
+            for c in ["neutral", "-", "entailment"]
+        )
         return "\n".join(map(json.dumps, rows))
     if member.startswith("QQP"):
         return "id\tquestion1\tquestion2\tis_duplicate\n7\tA?\tB?\t0\n8\tC?\tD?\t1\n"
@@ -87,8 +101,14 @@ def test_a_named_corpus_is_downloaded_once(server, monkeypatch, name, capsys):
     publish(server, monkeypatch, downloads.CORPORA, name, official)
     corpus = load_corpus(name)
     assert capsys.readouterr().err.startswith(f"Need to download {server.url}")
-    assert corpus.splits == load_corpus(name).splits == load_corpus(downloads.CORPORA[name].path).splits
-    assert [len(pairs) for pairs in corpus.splits.values()] == [2] * len(downloads.CORPORA[name].members)
+    assert (
+        corpus.splits
+        == load_corpus(name).splits
+        == load_corpus(downloads.CORPORA[name].path).splits
+    )
+    assert [len(pairs) for pairs in corpus.splits.values()] == [2] * len(
+        downloads.CORPORA[name].members
+    )
     assert corpus.train[0].label == ("not_duplicate" if name == "quora" else "neutral")
     assert len(server.requests) == 1
 
@@ -137,4 +157,7 @@ def test_the_toy_splits_are_balanced_and_share_no_pair():
 )
 def test_toy_labels_follow_from_the_scene(change, plain, negated):
     scene = toy.Scene("dog", toy.VERBS[0], "cat", "two", None, None)
-    assert [toy.label(scene, replace(scene, **change), no) for no in (False, True)] == [plain, negated]
+    assert [toy.label(scene, replace(scene, **change), no) for no in (False, True)] == [
+        plain,
+        negated,
+    ]

@@ -16,11 +16,17 @@ from tinynli.strategies import STRATEGIES
 
 
 @pytest.mark.parametrize(
-    ("model", "hidden", "millions"), [("mean-pool", 300, 2.0), ("inner-attention", 300, 2.8), ("san", 128, 3.5)]
+    ("model", "hidden", "millions"),
+    [("mean-pool", 300, 2.0), ("inner-attention", 300, 2.8), ("san", 128, 3.5)],
 )
 def test_the_papers_parameter_counts(model, hidden, millions):
-    classifier = small_classifier(model, device="cpu", hidden=hidden, width=300, train_vectors=False)
-    assert round(sum(p.size for p in classifier.model.parameters() if p.requires_grad) / 1e6, 1) == millions
+    classifier = small_classifier(
+        model, device="cpu", hidden=hidden, width=300, train_vectors=False
+    )
+    assert (
+        round(sum(p.size for p in classifier.model.parameters() if p.requires_grad) / 1e6, 1)
+        == millions
+    )
 
 
 def test_a_model_takes_its_layers_as_arguments():
@@ -28,8 +34,14 @@ def test_a_model_takes_its_layers_as_arguments():
         "lstm": partial(nn.LSTM, sequence=nn.reference_lstm),
         "attention": partial(nn.AdditiveAttention, scores=reference_scores),
     }
-    fused, reference = small_classifier("inner-attention"), small_classifier("inner-attention", **plain)
-    assert (fused.model.lstm.sequence, reference.model.lstm.sequence) == (nn.fused_lstm, nn.reference_lstm)
+    fused, reference = (
+        small_classifier("inner-attention"),
+        small_classifier("inner-attention", **plain),
+    )
+    assert (fused.model.lstm.sequence, reference.model.lstm.sequence) == (
+        nn.fused_lstm,
+        nn.reference_lstm,
+    )
     fused.model.eval(), reference.model.eval()
     assert_close(fused.logits(small_corpus().dev), reference.logits(small_corpus().dev), 1e-5)
 
@@ -84,13 +96,15 @@ def test_the_learning_rate_halves_every_ten_epochs():
 
 PEER_NAMES = {
     "inner-attention": {
-        "lstm.": "lstm.lstm.", "attention.key": "wy", "attention.query": "wh", "attention.score": "w",
+        "lstm.": "lstm.lstm.", "attention.key": "wy", "attention.query": "wh",
+        "attention.score": "w",
     },
     "san": {
         "characters.letters": "letters", "characters.windows": "convs", "ffn_p": "lexicon.0",
         "ffn_h": "lexicon.1", "context.0": "context.0.lstm", "context.1": "context.1.lstm",
         "memory_p": "memory.0.lstm", "memory_h": "memory.1.lstm", "W.": "project.",
-        "weight_g": "parametrizations.weight.original0", "weight_v": "parametrizations.weight.original1",
+        "weight_g": "parametrizations.weight.original0",
+        "weight_v": "parametrizations.weight.original1",
     },
 }  # fmt: skip
 
@@ -103,9 +117,14 @@ def test_the_model_matches_pytorch_in_value_and_gradient(model):
 
     ours = small_classifier(model, device="cpu", train_vectors=False)
     ours.model.double().eval()
-    pairs = [(tuple(map(str.lower, p)), tuple(map(str.lower, h)), c) for p, h, c in small_corpus().dev]
+    pairs = [
+        (tuple(map(str.lower, p)), tuple(map(str.lower, h)), c) for p, h, c in small_corpus().dev
+    ]
     vectors = ours.embed.vectors
-    table, spelling = torch.tensor(np.pad(vectors.table, ((1, 0), (0, 0)))), peer.spell(["", *vectors.words])
+    table, spelling = (
+        torch.tensor(np.pad(vectors.table, ((1, 0), (0, 0)))),
+        peer.spell(["", *vectors.words]),
+    )
     theirs = peer.MODELS[model](peer.PackedBiLSTM, table, spelling, 3, hidden=4).double().eval()
     if model == "san":
         ours.model.characters.letters.weight.data[0] = 0  # their padding

@@ -11,9 +11,12 @@ import pytest
 from tinynli import InputError, Layout
 from tinynli.data.pairs import labelled, read_rows
 
-ROWS = [("A cat naps, purring.", "It rests.", "entailment"), ("Zoé said \"no\".", "n/a", "neutral")]
+ROWS = [("A cat naps, purring.", "It rests.", "entailment"), ('Zoé said "no".', "n/a", "neutral")]
 OBJECTS = [dict(zip(["premise", "hypothesis", "label"], row, strict=True)) for row in ROWS]
-CSV = 'premise,hypothesis,label\n"A cat naps, purring.",It rests.,entailment\n"Zoé said ""no"".",n/a,neutral\n'
+CSV = """premise,hypothesis,label
+"A cat naps, purring.",It rests.,entailment
+"Zoé said ""no"".",n/a,neutral
+"""
 BODY = "".join("\t".join(row) + "\n" for row in ROWS)
 TSV = "premise\thypothesis\tlabel\n" + BODY
 
@@ -38,7 +41,8 @@ FORMS = {
     "gzip": gzip.compress(TSV.encode()),
     "byte-order mark and CRLF": "\ufeff" + CSV.replace("\n", "\r\n"),
     "CR": CSV.replace("\n", "\r"),
-    "semicolons": 'Premise;Hypothesis;Label;\nA cat naps, purring.;It rests.;ENTAILMENT;\n"Zoé said ""no"".";n/a; Neutral \n',
+    "semicolons": "Premise;Hypothesis;Label;\nA cat naps, purring.;It rests.;ENTAILMENT;\n"
+    '"Zoé said ""no"".";n/a; Neutral \n',
     "titles and empty rows": "My pairs,,\n\n" + CSV.replace("entailment\n", "entailment\n,,\n\n"),
     "a repeated header": CSV.replace("entailment\n", "entailment\npremise,hypothesis,label\n"),
     "quoted tsv": TSV.replace('Zoé said "no".', '"Zoé said ""no""."'),
@@ -46,7 +50,9 @@ FORMS = {
     "json lines": "\n\n".join(map(json.dumps, OBJECTS)),
     "json": json.dumps(OBJECTS, indent=2),
     "json in a wrapper": json.dumps({"version": 1, "data": OBJECTS}),
-    "json by column": json.dumps({key: {i: o[key] for i, o in enumerate(OBJECTS)} for key in OBJECTS[0]}),
+    "json by column": json.dumps(
+        {key: {i: o[key] for i, o in enumerate(OBJECTS)} for key in OBJECTS[0]}
+    ),
 }
 
 
@@ -120,7 +126,9 @@ NLI = ["contradiction", "entailment", "neutral"]
 
 
 def classes_of(write, labels, given=None, classes=None):
-    path = write("premise,hypothesis,label\n" + "".join(f"a,b,{label}\n" for label in labels.split()))
+    path = write(
+        "premise,hypothesis,label\n" + "".join(f"a,b,{label}\n" for label in labels.split())
+    )
     layout = Layout(labels=given)
     pairs, skipped = labelled(read_rows(path, layout), layout, classes)
     return " ".join(pair.label for pair in pairs), skipped

@@ -32,7 +32,9 @@ def san(tmp_path_factory):
     """Trained on words and labels that would be markup."""
     pairs = [Pair((HOSTILE, *p), h, HOSTILE + label) for p, h, label in small_corpus().train]
     corpus = Corpus(HOSTILE, pairs, pairs, {})
-    return tinynli.train("san", corpus, out=tmp_path_factory.mktemp("san"), hidden=4, epochs=1, steps=3)
+    return tinynli.train(
+        "san", corpus, out=tmp_path_factory.mktemp("san"), hidden=4, epochs=1, steps=3
+    )
 
 
 def test_sans_explanation_agrees_with_its_prediction(san):
@@ -56,7 +58,16 @@ def test_pages_hold_users_text_as_text(san, tmp_path, premise, hypothesis):
 
 
 def test_the_command_shows_weights_and_reads_persian_right_to_left(trained, tmp_path):
-    result = command("explain", trained, "--premise", "سگ می\u200cدود", "--hypothesis", "dog", "--out", tmp_path / "p.html")
+    result = command(
+        "explain",
+        trained,
+        "--premise",
+        "سگ می\u200cدود",
+        "--hypothesis",
+        "dog",
+        "--out",
+        tmp_path / "p.html",
+    )
     assert "100.0% ████████████████████ dog" in result.stdout
     tags = tags_of((tmp_path / "p.html").read_text("utf-8"))
     assert [a["dir"] for _, a in tags if a.get("class") == "sentence"] == ["rtl", "ltr"]

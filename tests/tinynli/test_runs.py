@@ -26,13 +26,17 @@ PAIR = [("The dog is chasing the cat.", "The cat is chased.")]
 
 
 def train(out, model="inner-attention", corpus=None, **options):
-    return tinynli.train(model, corpus or small_corpus(), out=out, **SMALL | {"epochs": 2} | options)
+    return tinynli.train(
+        model, corpus or small_corpus(), out=out, **SMALL | {"epochs": 2} | options
+    )
 
 
 def outcome(folder):
     """All that must not depend on how often a run was stopped."""
     run = RunFolder(folder)
-    state = {name: array.tobytes() for name, array in storage.read_arrays(run.checkpoint)[0].items()}
+    state = {
+        name: array.tobytes() for name, array in storage.read_arrays(run.checkpoint)[0].items()
+    }
     metrics = [(epoch["loss"], epoch["dev_accuracy"]) for epoch in run.read_metrics()]
     return run.weights.read_bytes(), state, metrics, run.results.read_text()
 
@@ -43,9 +47,16 @@ def test_what_a_run_records(trained):
     assert record["versions"]["numpy"] == np.__version__
     assert len(record["data"]["splits"]["train"]["sha256"]) == 64
     run = tinynli.load(trained)
-    assert [set(e) >= {"epoch", "loss", "dev_accuracy", "pairs_per_second"} for e in run.metrics] == [True] * 2
+    assert [
+        set(e) >= {"epoch", "loss", "dev_accuracy", "pairs_per_second"} for e in run.metrics
+    ] == [True] * 2
     assert run.results["scores"]["dev"]["accuracy"] == max(e["dev_accuracy"] for e in run.metrics)
-    assert {path.suffix for path in trained.glob("[!.]*")} == {".json", ".jsonl", ".safetensors", ".html"}
+    assert {path.suffix for path in trained.glob("[!.]*")} == {
+        ".json",
+        ".jsonl",
+        ".safetensors",
+        ".html",
+    }
 
 
 def test_training_stops_three_epochs_after_the_best(tmp_path):
@@ -86,7 +97,9 @@ def test_kills_at_random_moments(tmp_path):
     script = "import tinynli.cli, tinynli.epochs as e; e.CHECKPOINT_SECONDS = 0; tinynli.cli.main()"
 
     def start(out):
-        options = f"train inner-attention --data {data} --hidden 8 --batch-size 8 --epochs 12 --resume"
+        options = (
+            f"train inner-attention --data {data} --hidden 8 --batch-size 8 --epochs 12 --resume"
+        )
         arguments = [sys.executable, "-c", script, *options.split(), "--out", tmp_path / out]
         process = subprocess.Popen(arguments, cwd=ROOT, stderr=subprocess.PIPE, text=True)
         next(line for line in process.stderr if "parameters" in line)
@@ -111,7 +124,10 @@ def test_kills_at_random_moments(tmp_path):
         ({"resume": False}, "already holds a run.*--resume"),
         ({"hidden": 5}, "hidden was 4 and is now 5"),
         ({"model": "mean-pool"}, "model was inner-attention"),
-        ({"corpus": replace(small_corpus(), dev=small_corpus().dev[1:])}, "the dev data has changed"),
+        (
+            {"corpus": replace(small_corpus(), dev=small_corpus().dev[1:])},
+            "the dev data has changed",
+        ),
     ],
 )
 def test_a_run_is_not_overwritten_or_continued_as_another(trained, change, message):
@@ -144,12 +160,18 @@ def test_a_nan_stops_training_and_keeps_the_last_good_weights(tmp_path, monkeypa
     assert len(train(tmp_path, resume=True).metrics) == 2
 
 
-@pytest.mark.parametrize("name", ["run.json", "weights.safetensors", "vectors.safetensors", "checkpoint.safetensors"])
+@pytest.mark.parametrize(
+    "name", ["run.json", "weights.safetensors", "vectors.safetensors", "checkpoint.safetensors"]
+)
 @pytest.mark.parametrize("harm", ["cut", "changed", "deleted"])
 def test_damage_is_named(trained, tmp_path, name, harm):
     path = shutil.copytree(trained, tmp_path / "run") / name
     content = path.read_bytes()
-    changed = content.replace(b"neutral", b"neutrax") if name == "run.json" else content[:-9] + b"123456789"
+    changed = (
+        content.replace(b"neutral", b"neutrax")
+        if name == "run.json"
+        else content[:-9] + b"123456789"
+    )
     path.write_bytes(content[: len(content) // 2] if harm == "cut" else changed)
     if harm == "deleted":
         path.unlink()

@@ -14,7 +14,7 @@ from tinynli.data.tokens import MAX_TOKENS, tokenise
         ("A dog runs.", "A dog runs ."),
         ("He didn’t; it's Ann's, I cannot.", "He did n't ; it 's Ann 's , I can not ."),
         ("CAN'T won't dogs' o'clock", "CA N'T wo n't dogs ' o'clock"),
-        ("“Stop” `` now '' 'so'", "\" Stop \" \" now \" ' so '"),
+        ("“Stop” `` now '' 'so'", '" Stop " " now " \' so \''),
         ("a t-shirt--$3.50, 1,000 in the U.S. …", "a t-shirt -- $ 3.50 , 1,000 in the U.S. ..."),
         ("-LRB- yes -RRB-", "( yes )"),
         ("می\u200cروم، کتاب\u200cها؟", "می\u200cروم ، کتاب\u200cها ؟"),

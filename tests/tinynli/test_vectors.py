@@ -16,7 +16,10 @@ from tinynli.data.pairs import Pair
 from tinynli.models import WordVectors
 
 TEXT = "the 1 2\nCat 0.5 -4\n"
-ENTRIES = [b"the " + np.array([1, 2], "<f4").tobytes(), b"Cat " + np.array([0.5, -4], "<f4").tobytes()]
+ENTRIES = [
+    b"the " + np.array([1, 2], "<f4").tobytes(),
+    b"Cat " + np.array([0.5, -4], "<f4").tobytes(),
+]
 
 
 def read(tmp_path, content, name="v.txt"):
@@ -102,7 +105,12 @@ def test_lookup_coverage_and_unknown_words(tmp_path, capsys):
     rows = embed.of(["The", "Cat", "CAT", "zzz", "never", "NEVER", "seen"]).data
     assert rows[:3].tolist() == [[1, 2], [0.5, -4], [8, 8]]
     assert 0 < np.abs(rows[3:]).min() <= np.abs(rows[3:]).max() <= 0.05
-    assert rows[4].tolist() == rows[5].tolist() == embed.of(["never"]).data[0].tolist() != rows[6].tolist()
+    assert (
+        rows[4].tolist()
+        == rows[5].tolist()
+        == embed.of(["never"]).data[0].tolist()
+        != rows[6].tolist()
+    )
 
     standard = vectors.vectors_for(corpus, tmp_path / "v.txt", standardise=True)
     known = standard.table[standard.rows(["the", "Cat", "cat"])]
@@ -112,7 +120,12 @@ def test_lookup_coverage_and_unknown_words(tmp_path, capsys):
 @pytest.mark.parametrize("tuned", [False, True])
 def test_a_run_keeps_its_vectors_and_given_ones_are_frozen(tmp_path, tuned):
     read(tmp_path, "the 1 2\nzebra 3 4\n")
-    options = {"vectors": tmp_path / "v.txt", "train_vectors": tuned, "recipe": "paper", "epochs": 1}
+    options = {
+        "vectors": tmp_path / "v.txt",
+        "train_vectors": tuned,
+        "recipe": "paper",
+        "epochs": 1,
+    }
     tinynli.train("mean-pool", small_corpus(), out=tmp_path / "run", hidden=2, **options)
     (tmp_path / "v.txt").unlink()
     the, zebra = tinynli.load(tmp_path / "run").classifier.embed.of(["the", "Zebra"]).data.tolist()
@@ -121,7 +134,11 @@ def test_a_run_keeps_its_vectors_and_given_ones_are_frozen(tmp_path, tuned):
 
 @pytest.mark.parametrize(
     ("name", "count", "width"),
-    [("glove.840B.300d.head200.txt", 200, 300), ("wiki.en.head100.vec", 99, 300), ("word2vec.euclidean_vectors.bin", 2747, 10)],
+    [
+        ("glove.840B.300d.head200.txt", 200, 300),
+        ("wiki.en.head100.vec", 99, 300),
+        ("word2vec.euclidean_vectors.bin", 2747, 10),
+    ],
 )
 def test_publishers_files(real_data, name, count, width):
     found = vectors.read_vectors(real_data / "formats" / name, [])

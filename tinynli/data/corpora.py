@@ -44,14 +44,16 @@ class Corpus:
         return {name: {"pairs": len(s), "sha256": _hash(s)} for name, s in self.splits.items()}
 
     def prepared(self, limit: int | None, seed: int) -> "Corpus":
-        """With dev held out of train if there is none, and a fixed sample of `limit` train pairs."""
+        """With dev held out if there is none, and a fixed sample of `limit` training pairs."""
         train, dev = self.train, self.dev
         if not dev:
             count = min(max(1, round(HELD_OUT * len(train))), MOST_HELD_OUT)
             dev, train = _hold_out(train, count, seed)
             say(f"No dev file: holding out {len(dev):,} of the training pairs")
         if limit is not None and limit < len(train):
-            train = [train[i] for i in np.sort(np.random.default_rng(0).permutation(len(train))[:limit])]
+            train = [
+                train[i] for i in np.sort(np.random.default_rng(0).permutation(len(train))[:limit])
+            ]
         corpus = replace(self, train=train, dev=dev)
         if lost := sorted(set(self.classes) - set(corpus.classes)):
             raise InputError(f"{len(train)} training pairs leave out the class {lost[0]!r}")
@@ -100,10 +102,16 @@ def _find_splits(files: Sequence[Path], place: Path) -> dict[str, Path]:
                 other = found.setdefault(path.parent, {}).setdefault(key, path)
                 if not other.name.lower().startswith(stem):
                     raise InputError(f"{other} or {path}? Choose with --train, --dev and --test")
-    trains = [path for named in found.values() for key, path in named.items() if key.startswith("train")]
+    trains = [
+        path for named in found.values() for key, path in named.items() if key.startswith("train")
+    ]
     trains = [path for path in trains if len(path.parts) == min(len(p.parts) for p in trains)]
     if len(trains) != 1:
-        problem = f"several training files ({', '.join(map(str, trains[:4]))})" if trains else 'no file with "train" in its name'
+        problem = (
+            f"several training files ({', '.join(map(str, trains[:4]))})"
+            if trains
+            else 'no file with "train" in its name'
+        )
         raise InputError(f"{place} has {problem}: name the files with --train, --dev and --test")
     rest = {key: path for key, path in sorted(found[trains[0].parent].items()) if path != trains[0]}
     first_dev = next((key for key in rest if key.startswith("dev")), None)

@@ -44,7 +44,9 @@ CORPORA = {
         "http://data.allenai.org.s3.amazonaws.com/downloads/SciTailV1.1.zip",
         14_174_621,
         ("3fccd37350a94ca280b75998568df85fc2fc62843a3198d644fcbf858e6943d5",),
-        tuple(f"SciTailV1.1/tsv_format/scitail_1.0_{split}.tsv" for split in ("train", "dev", "test")),
+        tuple(
+            f"SciTailV1.1/tsv_format/scitail_1.0_{split}.tsv" for split in ("train", "dev", "test")
+        ),
     ),
     "quora": Download(
         "https://dl.fbaipublicfiles.com/glue/data/QQP-clean.zip",

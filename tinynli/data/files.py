@@ -66,7 +66,9 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
         try:
             if archive := archive_of(path):
                 member = path.relative_to(archive).as_posix()
-                stream = stack.enter_context(stack.enter_context(zipfile.ZipFile(archive)).open(member))
+                stream = stack.enter_context(
+                    stack.enter_context(zipfile.ZipFile(archive)).open(member)
+                )
             else:
                 stream = stack.enter_context(path.open("rb"))
         except (FileNotFoundError, KeyError):
@@ -111,5 +113,7 @@ def read_lines(path: Path, name: str, encoding: str) -> Iterator[str]:
                 return
             require_text(line, name, number, encoding)
             if len(line) > MAX_LINE:
-                raise InputError(f"{name}, line {number}: over the limit of {MAX_LINE:,} characters")
+                raise InputError(
+                    f"{name}, line {number}: over the limit of {MAX_LINE:,} characters"
+                )
             yield line

@@ -22,7 +22,7 @@ _WELL_QUOTED = re.compile(rf"{_FIELD}(?:\t{_FIELD})*+\r?\n?")
 
 def _reader(lines: Iterable[str], separator: str, quoted: bool, strict: bool = True) -> Any:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     spaces = separator != "\t"  # as in: a, "b, c"
     return csv.reader(
         lines, delimiter=separator, quoting=quoting, strict=strict, skipinitialspace=spaces
@@ -86,7 +86,9 @@ def table_records(lines: Lines, name: str, layout: Layout) -> Iterator[Record]:
     skip, separator, header, columns = _find_start(head, name, layout)
     quoted = separator != "\t" or _uses_quoting(islice(lines(), skip, None), len(header))
     reader = _reader(islice(lines(), skip, None), separator, quoted)
-    named = len(header) if not skip else max(i for i, title in enumerate(header) if title.strip()) + 1
+    named = (
+        len(header) if not skip else max(i for i, title in enumerate(header) if title.strip()) + 1
+    )
     while True:
         where = f"{name}, line {skip + reader.line_num + 1}"
         try:

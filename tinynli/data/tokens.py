@@ -55,7 +55,9 @@ def tokenise(text: str) -> Sentence:
     if not isinstance(text, str):
         raise InputError(f"a sentence must be text, not {type(text).__name__}")
     if len(text) > MAX_CHARACTERS:
-        raise InputError(f"a sentence has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}")
+        raise InputError(
+            f"a sentence has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}"
+        )
     tokens = tuple([token for chunk in text.split() for token in _split(chunk)])
     if len(tokens) > MAX_TOKENS:
         raise InputError(f"a sentence has {len(tokens):,} tokens; the limit is {MAX_TOKENS:,}")

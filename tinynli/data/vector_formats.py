@@ -67,7 +67,11 @@ def _binary_entries(stream: IO[bytes]) -> Iterator[tuple[str, str, Array]]:
         if len(numbers := stream.read(size)) < size:
             raise ValueError(f"entry {number}: the file is cut short")
         # word2vec cuts long words in mid-letter, and such a word matches no token anyway.
-        yield f"entry {number}", word.strip().decode(errors="replace"), np.frombuffer(numbers, "<f4")
+        yield (
+            f"entry {number}",
+            word.strip().decode(errors="replace"),
+            np.frombuffer(numbers, "<f4"),
+        )
 
 
 def read_entries(path: Path) -> Iterator[tuple[str, Array]]:

@@ -39,7 +39,9 @@ class Vectors:
     def rows(self, words: Iterable[str]) -> Array:
         """Each word's row: as written, or else in lower case, or else -1."""
         rows = self._rows
-        return np.array([rows[w] if w in rows else rows.get(w.lower(), -1) for w in words], np.int64)
+        return np.array(
+            [rows[w] if w in rows else rows.get(w.lower(), -1) for w in words], np.int64
+        )
 
     def invent(self, words: Sequence[str]) -> Array:
         return invent(words, self.table.shape[1], self.spread)

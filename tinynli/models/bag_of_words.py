@@ -12,7 +12,10 @@ class BagOfWords(nn.Module):
         self.embed = embed
         self.project = nn.Linear(embed.width, hidden)
         self.classify = nn.Sequential(
-            nn.Linear(4 * hidden, hidden), nn.ReLU(), nn.Dropout(dropout), nn.Linear(hidden, classes)
+            nn.Linear(4 * hidden, hidden),
+            nn.ReLU(),
+            nn.Dropout(dropout),
+            nn.Linear(hidden, classes),
         )
 
     def forward(self, premises: Sentences, hypotheses: Sentences) -> Tensor:

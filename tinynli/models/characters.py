@@ -25,4 +25,5 @@ class CharacterCNN(nn.Module):
         spellings = [word.encode(errors="replace")[:LONGEST] for word in words]
         ids = np.frombuffer(b"".join(spellings), np.uint8)
         letters = self.letters(Ragged(ids, [len(spelling) for spelling in spellings]))
-        return F.concatenate([window(letters).max() for window in self.windows], -1).relu()
+        maxima: list[Tensor] = [window(letters).max() for window in self.windows]
+        return F.concatenate(maxima, -1).relu()

@@ -64,4 +64,6 @@ class InnerAttention(nn.Module):
 
     def explain(self, premise: Sequence[str], hypothesis: Sequence[str]) -> Insight:
         _, alpha = self.encode(self.words([premise], [hypothesis]))
-        return Insight() if alpha is None else Insight(alpha[0].numpy()[:, 0], alpha[1].numpy()[:, 0])
+        return (
+            Insight() if alpha is None else Insight(alpha[0].numpy()[:, 0], alpha[1].numpy()[:, 0])
+        )

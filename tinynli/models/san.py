@@ -69,9 +69,9 @@ class SAN(nn.Module):
             x = with_exact_match(x, premises, hypotheses)
         if self.ffn_h is None:
             E: Ragged = self.ffn_p(x.map(self.drop))
-            return E
-        E_p, E_h = self.ffn_p(self.drop_over_time(x[:n])), self.ffn_h(self.drop_over_time(x[n:]))
-        E = F.concatenate([E_p, E_h])
+        else:
+            x_p, x_h = self.drop_over_time(x[:n]), self.drop_over_time(x[n:])
+            E = F.concatenate([self.ffn_p(x_p), self.ffn_h(x_h)])
         return E
 
     def contextual(self, E: Ragged) -> Ragged:
@@ -81,14 +81,18 @@ class SAN(nn.Module):
         C: Ragged = F.concatenate([first, second], -1)
         return C
 
-    def memory(self, premises: Sentences, hypotheses: Sentences) -> tuple[Ragged, Ragged, Alignment]:
+    def memory(
+        self, premises: Sentences, hypotheses: Sentences
+    ) -> tuple[Ragged, Ragged, Alignment]:
         """M_p and M_h, and the scores A of each premise token against each hypothesis token."""
         n = len(premises)
         C = self.contextual(self.lexicon(premises, hypotheses))
         C_hat = self.W(C).relu()
         A = F.align(C_hat[:n], C_hat[n:])
         if self.cosine:
-            A = A.map(lambda scores: scores + self.cosine * cosines(self.embed, premises, hypotheses))
+            A = A.map(
+                lambda scores: scores + self.cosine * cosines(self.embed, premises, hypotheses)
+            )
         C_p, C_h = C[:n], C[n:]
         M_p = self.remember(self.memory_p, C_p, A.softmax().map(self.drop) @ C_h)
         M_h = self.remember(self.memory_h, C_h, A.T.softmax().map(self.drop) @ C_p)
@@ -115,7 +119,7 @@ class SAN(nn.Module):
         return F.log_softmax(self.theta4(self.drop(features))), alpha, beta
 
     def forward(self, premises: Sentences, hypotheses: Sentences) -> Tensor:
-        """log P, where P is the mean of the P_t that prediction dropout keeps: always one or more."""
+        """log P: P is the mean of the P_t that prediction dropout keeps, always one or more."""
         M_p, M_h, _ = self.memory(premises, hypotheses)
         log_P, _, _ = self.answer(M_p, M_h)
         kept = np.ones(log_P.shape[:2], bool)

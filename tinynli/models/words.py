@@ -1,6 +1,7 @@
 """From sentences of words to a Ragged of vectors."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import TypeAlias
 
 import numpy as np
@@ -41,7 +42,7 @@ class WordVectors(nn.Module):
         vectors: Tensor = self.table(np.maximum(rows, 0))
         if (unknown := rows < 0).any():
             invented = np.zeros(vectors.shape, np.float32)
-            invented[unknown] = self.vectors.invent([words[i] for i in np.flatnonzero(unknown)])
+            invented[unknown] = self.vectors.invent(list(compress(words, unknown)))
             vectors = vectors * ~unknown[:, None] + invented
         if self.correction is not None:
             trained = ~unknown & (rows < self.vectors.trained)

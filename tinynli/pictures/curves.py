@@ -14,7 +14,10 @@ def learning_curves(runs: Mapping[str, Sequence[Metrics]]) -> str:
     """Training loss and dev accuracy by epoch, as SVG. The runs under one name share a colour."""
     figure = Figure(figsize=(8, 3), layout="constrained")
     loss, accuracy = figure.subplots(1, 2)
-    for axes, key, title in (loss, "loss", "training loss"), (accuracy, "dev_accuracy", "dev accuracy"):
+    for axes, key, title in (
+        (loss, "loss", "training loss"),
+        (accuracy, "dev_accuracy", "dev accuracy"),
+    ):
         for colour, (name, seeds) in enumerate(runs.items()):
             for seed, epochs in enumerate(seeds):
                 x, y = [e["epoch"] for e in epochs], [e[key] for e in epochs]

@@ -47,7 +47,9 @@ class Explanation:
 
     def __repr__(self) -> str:
         def shares(numbers: Array) -> str:
-            return ", ".join(f"{c} {p:.1%}" for c, p in zip(self.probabilities, numbers, strict=True))
+            return ", ".join(
+                f"{c} {p:.1%}" for c, p in zip(self.probabilities, numbers, strict=True)
+            )
 
         lines = [f"{self.label} ({shares(self.probabilities.values())})"]
         if self.insight.beliefs is not None:

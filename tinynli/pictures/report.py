@@ -26,7 +26,7 @@ def _by_length(dev: Scores) -> Iterator[tuple[int, int, float, int]]:
 
 def report_page(folder: RunFolder, results: dict[str, Any], dev: Scores) -> str:
     record, answers, confidence = folder.read_record(), dev.answers, dev.probabilities.max(1)
-    wrong = sorted(np.flatnonzero(answers != dev.targets), key=lambda i: -confidence[i])
+    wrong = sorted(np.flatnonzero(answers != dev.targets).tolist(), key=lambda i: -confidence[i])
     curves = learning_curves({"": [folder.read_metrics()]})
     return page(
         f"{record.settings.model}: report",

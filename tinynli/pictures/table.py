@@ -58,9 +58,9 @@ def results_table(entries: Sequence[Entry], runs: Mapping[str, list[RunFolder]])
     last = results[0]["scores"][splits[-1]]
     low, high = wilson_interval(round(last["accuracy"] * last["pairs"]), last["pairs"])
     notes = (
-        f"Each run is scored at its best epoch on dev, on {results[0]['device']}. ± is the standard "
-        f"deviation over seeds. Sampling alone leaves one {splits[-1]} figure uncertain by about "
-        f"{50 * (high - low):.1f} points (95%)."
+        f"Each run is scored at its best epoch on dev, on {results[0]['device']}. ± is the "
+        f"standard deviation over seeds. Sampling alone leaves one {splits[-1]} figure uncertain "
+        f"by about {50 * (high - low):.1f} points (95%)."
     )
     table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
     return "\n\n".join([table, *_conditions(record), notes]) + "\n"
