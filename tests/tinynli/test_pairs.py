@@ -101,8 +101,8 @@ def test_a_quoted_field_may_hold_a_line_break(write, separator):
         ("", "has no rows"),
         ("a,b,c\n1,2,3\n", "line 1: found no premise.*--premise-column"),
         ("premise,premise,hypothesis\n", "line 1: two columns"),
-        (CSV + "One, two,Three,neutral\n", "line 4: 4 fields where 3"),
-        (CSV + "Only one\n", "line 4: 1 fields"),
+        (CSV + "One, two,Three,neutral\n", "line 4: expected 3 fields, found 4"),
+        (CSV + "Only one\n", "line 4: expected 3 fields, found 1"),
         (CSV + '"Open,b,neutral\nc,d,neutral\n', "line 4: a quoted field is broken"),
         (CSV + '"Open,b,neutral\nc,d,neutral\ne",f,neutral\n', "line 4: .*swallows"),
         (TSV + "a " * 2001 + "\tb\tneutral\n", "line 4: .*2,001 tokens"),
@@ -139,6 +139,7 @@ def classes_of(write, labels, given=None, classes=None):
     [
         ("entailment - neutral", None, None, ("entailment neutral", 1)),
         ("entails ENTAILMENT e n", None, None, ("entailment entailment entailment neutral", 0)),
+        ("Neutral. ｎｅｕｔｒａｌ", None, None, ("neutral neutral", 0)),
         ("y n", None, None, ("y n", 0)),
         ("n", None, ["n", "y"], ("n", 0)),
         ("c", None, NLI, ("contradiction", 0)),

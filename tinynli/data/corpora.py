@@ -129,7 +129,10 @@ def from_files(name: str, files: dict[str, Path], layout: Layout | None = None) 
             splits[split] = pairs
         elif split in ("train", "dev"):
             raise InputError(f"{path} has no labelled pairs. Name the column with --label-column")
-        classes = classes or sorted({pair.label for pair in pairs})
+        if classes is None:  # shown, so that a mistyped label stands out
+            counts = Counter(pair.label for pair in pairs)
+            classes = sorted(counts)
+            say("classes: " + ", ".join(f"{name} ({counts[name]:,})" for name in classes))
         if len(classes) < 2:
             raise InputError(f"every pair in {path} has the label {classes[0]!r}: two are needed")
     return Corpus(name, splits.pop("train"), splits.pop("dev", []), splits)

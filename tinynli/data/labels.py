@@ -1,6 +1,7 @@
 """From the labels that a file has to the names of classes."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -22,10 +23,11 @@ NLI_NAMES = {
 
 def clean(label: Any) -> str | None:
     """One spelling for a label, or None for a row that has none."""
-    text = " ".join(normalise(str(label)).lower().split())
+    text = unicodedata.normalize("NFKC", normalise(str(label))).lower()
+    text = " ".join(text.replace("\u200b", "").split()).rstrip(".")
     if label is None or text in NO_LABEL:
         return None
-    whole = re.fullmatch(r"\+?(-?\d+)(\.0*)?", text)  # a spreadsheet may save 1 as 1.0
+    whole = re.fullmatch(r"\+?(-?\d+)(\.0+)?", text)  # a spreadsheet may save 1 as 1.0
     return whole[1] if whole else text
 
 

@@ -103,7 +103,7 @@ def table_records(lines: Lines, name: str, layout: Layout) -> Iterator[Record]:
             continue
         if len(row) <= max(columns[:2]) or "".join(row[named:]).strip():
             hint = f": put a field that holds {separator!r} in quotes" if len(row) > named else ""
-            raise InputError(f"{where}: {len(row)} fields where {named} are expected{hint}")
+            raise InputError(f"{where}: expected {named} fields, found {len(row)}{hint}")
         if any("\n" in row[c] and row[c].count(separator) >= 2 * (named - 1) for c in columns[:2]):
             raise InputError(f"{where}: a quote that opens here swallows the rows below it")
         label = None if columns.label is None else (row[columns.label :] or [""])[0]

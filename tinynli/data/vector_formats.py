@@ -1,5 +1,6 @@
 """Files of word vectors, one entry at a time: GloVe text, fastText .vec and word2vec binary."""
 
+import io
 import re
 from collections.abc import Iterator
 from itertools import count
@@ -26,9 +27,9 @@ def _is_number(field: bytes) -> bool:
 
 def _text_entries(stream: IO[bytes]) -> Iterator[tuple[str, str, Array]]:
     """Lines are split as bytes, so only ASCII spaces divide them: a word may hold U+00A0."""
-    width = 0
+    width, lines = 0, io.TextIOWrapper(stream, "latin-1")  # any line ending, and each byte as it is
     for number in count(1):
-        line = stream.readline(MAX_LINE + 1)
+        line = lines.readline(MAX_LINE + 1).encode("latin-1")
         if not line:
             return
         where = f"line {number}"
