@@ -16,12 +16,17 @@ def shuffled(pairs: Sequence[Pair], size: int, seed: Sequence[int]) -> list[list
     return [[pairs[i] for i in order[start : start + size]] for start in range(0, len(order), size)]
 
 
+def cost(pair: Pair) -> int:
+    """Its tokens, and one for each sentence: an empty one costs too."""
+    return len(pair.premise) + len(pair.hypothesis) + 2
+
+
 def bounded(pairs: Iterable[Pair]) -> Iterator[list[Pair]]:
     """Consecutive groups of at most MAX_TOKENS tokens, or of one pair that is longer."""
     group: list[Pair] = []
     tokens = 0
     for pair in pairs:
-        size = len(pair.premise) + len(pair.hypothesis) + 2  # an empty sentence costs too
+        size = cost(pair)
         if group and tokens + size > MAX_TOKENS:
             yield group
             group, tokens = [], 0

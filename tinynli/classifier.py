@@ -47,6 +47,11 @@ class Classifier:
                 rows = F.softmax(self.logits(batch).astype(np.float64)).numpy()
             yield from rows
 
+    def size(self) -> int:
+        """Learned parameters, counted as the papers do: without the word vectors."""
+        learned = set(self.model.parameters()) - set(self.embed.parameters())
+        return sum(p.size for p in learned if p.requires_grad)
+
     def weights(self) -> dict[str, Array]:
         """The model's parameters, less the table of vectors, which a run stores once."""
         named = self.model.named_parameters()

@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 import tinynli
 from tinynli.data.columns import Layout
-from tinynli.errors import InputError
+from tinynli.errors import EXPECTED, InputError, describe
 
 app = typer.Typer(
     help="Train and use models of natural language inference.",
@@ -35,7 +35,8 @@ UTF8 = Layout.encoding
 def _open(run: Path, device: str, threads: int | None) -> "tinynli.Run":
     from tinynli.autograd import set_num_threads
 
-    set_num_threads(threads)
+    if threads:
+        set_num_threads(threads)
     return tinynli.load(run, device=device)
 
 
@@ -81,20 +82,24 @@ def train(
     encoding: Encoding = UTF8,
 ) -> None:
     """Train a model, and keep the epoch that is best on dev."""
+    from tinynli import ranks
     from tinynli.output import show_results
 
     try:
-        run = tinynli.train(
-            model, data, out=out, train=train, dev=dev, test=test, vectors=vectors, recipe=recipe,
-            layout=Layout(premise_column, hypothesis_column, label_column, labels, encoding),
-            train_vectors=train_vectors or None, strategy=strategy, limit=limit, epochs=epochs,
-            hidden=hidden, batch_size=batch_size, lr=lr, dropout=dropout, optimizer=optimizer,
-            steps=steps, seed=seed, device=device, threads=threads, resume=resume,
-        )  # fmt: skip
+        with ranks.joined() as team:
+            run = tinynli.train(
+                model, data, out=out, train=train, dev=dev, test=test, vectors=vectors,
+                layout=Layout(premise_column, hypothesis_column, label_column, labels, encoding),
+                train_vectors=train_vectors or None, strategy=strategy, limit=limit, epochs=epochs,
+                hidden=hidden, batch_size=batch_size, lr=lr, dropout=dropout, optimizer=optimizer,
+                steps=steps, seed=seed, device=device, threads=threads, resume=resume,
+                recipe=recipe,
+            )  # fmt: skip
     except KeyboardInterrupt:
         print("Stopped. The same command with --resume continues the run.", file=sys.stderr)
         raise
-    show_results(run)
+    if team.leads:
+        show_results(run)
 
 
 @app.command()
@@ -111,14 +116,14 @@ def evaluate(
     encoding: Encoding = UTF8,
 ) -> None:
     """Score a run on labelled pairs."""
+    from tinynli import ranks
     from tinynli.output import show_scores
 
     layout = Layout(premise_column, hypothesis_column, label_column, labels, encoding)
-    scores = _open(run, device, threads).evaluate(file, layout)
-    if as_json:
-        print(json.dumps(scores.summary()))
-    else:
-        show_scores(scores)
+    with ranks.joined() as team:
+        scores = _open(run, device, threads).evaluate(file, layout)
+    if team.leads:
+        print(json.dumps(scores.summary())) if as_json else show_scores(scores)
 
 
 @app.command()
@@ -136,6 +141,7 @@ def predict(
     encoding: Encoding = UTF8,
 ) -> None:
     """Answer every row of a file, in order, or one pair."""
+    from tinynli import ranks
     from tinynli.output import show_predictions
 
     given = file is not None, premise is not None, hypothesis is not None
@@ -145,6 +151,9 @@ def predict(
         raise InputError("give either a FILE, or both --premise and --hypothesis")
     if as_json and as_csv:
         raise InputError("choose one of --json and --csv")
+    with ranks.joined() as team:
+        if not team.leads:  # answers come in order, from one process
+            return
     model = _open(run, device, threads)
     layout = Layout(premise_column, hypothesis_column, encoding=encoding)
     answers = model.stream([(premise, hypothesis)] if file is None else file, layout)
@@ -183,15 +192,50 @@ def reproduce(
     out: Annotated[Path, Option(help="The folder for runs and table.")] = Path("runs/snli"),
 ) -> None:
     """Train the papers' models, and set our accuracy beside theirs. Run it again to continue."""
+    from tinynli import ranks
     from tinynli.autograd import set_num_threads
     from tinynli.reproduce import reproduce as run_study
     from tinynli.studies import choose
     from tinynli.terminal import printable
 
-    set_num_threads(threads)
     source = None if vectors == "none" else vectors
-    table = run_study(choose(study, models), data, source, out, seeds, limit, epochs, device)
-    print(printable(table))
+    with ranks.joined() as team:
+        if threads:
+            set_num_threads(threads)
+        table = run_study(choose(study, models), data, source, out, seeds, limit, epochs, device)
+    if team.leads:
+        print(printable(table))
+
+
+lessons = typer.Typer(help="The course.", no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(lessons, name="lessons")
+
+
+@lessons.command()
+def init(
+    folder: Annotated[Path, Argument(help="Where the notebooks go.")],
+    solutions: Annotated[bool, Option("--solutions", help="The teacher's copy.")] = False,
+) -> None:
+    """Write the course's notebooks. A file that is already there is never changed."""
+    from tinynli.lessons.notebooks import write_course
+
+    written, kept = write_course(folder, solutions)
+    print(f"Wrote {written} notebooks to {folder}" + f", and left {kept} as they were" * bool(kept))
+    print("Start with README.md there. To open them: pip install jupyterlab, then jupyter lab")
+
+
+@lessons.command()
+def check(
+    lesson: Annotated[int | None, Argument(help="Only this lesson.")] = None,
+    folder: Annotated[Path, Option(help="Where the notebooks are.")] = Path(),
+    as_json: Json = False,
+    timeout: Annotated[float, Option(min=0, help="Seconds that one answer may take.")] = 60,
+) -> None:
+    """Check the saved notebooks' exercises. Fails while one is unsolved."""
+    from tinynli.lessons.marking import mark_folder, report
+
+    if not report(mark_folder(folder, lesson, timeout), as_json):
+        raise typer.Exit(1)
 
 
 def main() -> None:
@@ -200,13 +244,7 @@ def main() -> None:
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="tinynli")
-    except (InputError, OSError, MemoryError) as error:
-        from tinynli.terminal import say
+    except EXPECTED as error:
+        from tinynli.terminal import printable
 
-        if isinstance(error, MemoryError):
-            say(f"error: out of memory ({error}). Try a smaller --batch-size or --hidden")
-        elif isinstance(error, OSError) and error.filename:
-            say(f"error: {error.filename}: {error.strerror}")
-        else:
-            say(f"error: {error}")
-        sys.exit(1)
+        sys.exit(printable(f"error: {describe(error)}"))

@@ -2,8 +2,10 @@
 
 from importlib.util import find_spec
 
+from tinynli import ranks
 from tinynli.errors import InputError
-from tinynli.kernels.arrays import DeviceError, module_for
+from tinynli.kernels.arrays import DeviceError
+from tinynli.kernels.cuda.probe import use_gpu
 from tinynli.settings import require_choice
 from tinynli.terminal import say
 
@@ -14,7 +16,7 @@ def choose_device(asked: str) -> str:
     if asked == "cpu" or (asked == "auto" and find_spec("cupy") is None):
         return "cpu"
     try:
-        module_for("cuda")
+        use_gpu(ranks.place_on_machine())
     except DeviceError as error:
         if asked == "cuda":
             raise InputError(str(error)) from None

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from tinynli import batches, storage
+from tinynli import batches, ranks, storage
 from tinynli.autograd import manual_seed
 from tinynli.data.corpora import Corpus
 from tinynli.errors import Diverged
@@ -54,19 +54,23 @@ class Training:
     place: Place = field(default_factory=Place)
 
     def run(self, epochs: int | None) -> None:
-        if self.folder.checkpoint.exists():
-            state, place = storage.read_arrays(self.folder.checkpoint)
-            self.learner.load_state(state)
-            self.place = Place(**place)
+        """Under MPI every rank runs this, with the same weights. Only the leader touches files."""
+        if checkpoint := ranks.current().from_leader(self.folder.read_checkpoint):
+            self.learner.load_state(checkpoint[0])
+            self.place = Place(**checkpoint[1])
             say(f"Resuming after {len(self.place.epochs)} epochs and {self.place.steps} steps")
-        elif self.folder.results.exists() or self.folder.metrics.exists():
-            raise storage.damaged(self.folder.checkpoint, "it is missing")
         while not self.place.finished(epochs):
-            self.folder.results.unlink(missing_ok=True)
+            if self._writes:
+                self.folder.results.unlink(missing_ok=True)
             with np.errstate(over="ignore", invalid="ignore"):  # _require_finite reports these
                 self._train_epoch()
                 self._finish_epoch()
-        self.folder.write_metrics(self.place.epochs)
+        if self._writes:
+            self.folder.write_metrics(self.place.epochs)
+
+    @property
+    def _writes(self) -> bool:
+        return ranks.current().leads
 
     def _train_epoch(self) -> None:
         place, settings = self.place, self.learner.classifier.settings
@@ -79,7 +83,7 @@ class Training:
             while chunk := order[place.steps : place.steps + STEPS_UNSEEN]:
                 losses: list[Array] = []
                 for step, batch in enumerate(chunk, place.steps + 1):
-                    manual_seed([settings.seed, epoch, step])
+                    manual_seed([settings.seed, epoch, step, ranks.current().rank])
                     losses.append(self.learner.step(batch) * len(batch))
                     advance(len(batch))
                 place.loss += float(sum(losses))
@@ -102,21 +106,24 @@ class Training:
                 "seconds": place.seconds,
             }
             following = Place([*place.epochs, metrics])
-            if following.best is metrics:
+            if following.best is metrics and self._writes:
                 facts = {"epoch": metrics["epoch"]}
                 storage.write_arrays(self.folder.weights, classifier.weights(), facts)
         self.place = following
         self._save()
-        self.folder.write_metrics(following.epochs)
         say(
             f"epoch {metrics['epoch']}: loss {metrics['loss']:.4f}, dev {dev.accuracy:.2%}, "
             f"{duration(place.seconds)} at {metrics['pairs_per_second']:,.0f} pairs/s"
         )
 
     def _save(self) -> None:
+        if not self._writes:
+            return
         state = self.learner.state()
         self._require_finite(all(np.isfinite(array).all() for array in state.values()))
         storage.write_arrays(self.folder.checkpoint, state, asdict(self.place))
+        if self.place.epochs:
+            self.folder.write_metrics(self.place.epochs)
 
     def _require_finite(self, finite: object) -> None:
         if not finite:

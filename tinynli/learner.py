@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 
-from tinynli import batches
+from tinynli import batches, ranks
 from tinynli.autograd import functional as F
 from tinynli.autograd import optim
 from tinynli.classifier import Classifier
 from tinynli.data.pairs import Pair
-from tinynli.kernels.arrays import Array, move
+from tinynli.kernels.arrays import Array, module_of, move
 
 OPTIMIZERS: dict[str, Callable[..., optim.Optimizer]] = {
     "sgd": partial(optim.SGD, momentum=0.9),
@@ -36,7 +36,12 @@ class Learner:
     def step(self, batch: Sequence[Pair]) -> Array:
         """One update. The mean loss comes back as an array, so that a GPU is not waited for."""
         self.optimizer.zero_grad()
-        total = sum(self._backward(part, len(part) / len(batch)) for part in batches.bounded(batch))
+        team = ranks.current()
+        mine = team.share(batch, list(map(batches.cost, batch)))
+        # Each part's mean loss counts by its share of the whole batch, so the parts just add up.
+        total = sum(self._backward(part, len(part) / len(batch)) for part in batches.bounded(mine))
+        if team.size > 1:
+            total = self._sum_over_ranks(team, total)
         self.optimizer.step()
         count, between = divmod(int(self.optimizer.steps.max()), AVERAGE_EVERY)
         if self.average is not None and not between:
@@ -50,6 +55,18 @@ class Learner:
         loss = F.cross_entropy(classifier.logits(pairs), classifier.targets(pairs)) * share
         loss.backward()
         return loss.data
+
+    def _sum_over_ranks(self, team: ranks.Team, loss: Array) -> Array:
+        """One buffer carries every gradient, which parameters have one, and the loss."""
+        parameters, bounds = self.optimizer.parameters, self.optimizer.bounds
+        xp, dtype = module_of(parameters[0].data), parameters[0].dtype
+        parts = [xp.zeros(p.size, dtype) if p.grad is None else p.grad.ravel() for p in parameters]
+        tail = xp.asarray([*(p.grad is not None for p in parameters), float(loss)], dtype)
+        flat = team.sum(xp.concatenate([*parts, tail]))
+        *used, _ = flat[bounds[-1] :].tolist()
+        for i, p in enumerate(parameters):
+            p.grad = flat[bounds[i] : bounds[i + 1]].reshape(p.shape) if used[i] else None
+        return flat[-1].copy()
 
     @contextmanager
     def answering(self) -> Iterator[None]:

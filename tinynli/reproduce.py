@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from tinynli import batches, storage
+from tinynli import batches, ranks, storage
 from tinynli.classifier import Classifier
 from tinynli.data import downloads
 from tinynli.data.corpora import Corpus, load_corpus
@@ -20,6 +20,8 @@ from tinynli.settings import require_count, resolve
 from tinynli.studies import Entry
 from tinynli.terminal import duration, say
 from tinynli.training import train
+
+Job = tuple[str, int]  # a row's name, and a seed
 
 
 def _epoch_seconds(entry: Entry, corpus: Corpus, vectors: Vectors, device: str) -> float:
@@ -47,22 +49,44 @@ def _epochs_left(folder: RunFolder, epochs: int | None) -> tuple[int, int]:
     return (epochs - done,) * 2 if epochs else (max(1, PATIENCE + 1 - done), MOST_EPOCHS - done)
 
 
-def _announce_time(
-    runs: dict[str, list[RunFolder]],
+def _deal(seconds: dict[Job, float], size: int) -> list[list[Job]]:
+    """Whole runs for each rank: the longest first, each to the rank that has least to do."""
+    hands: list[list[Job]] = [[] for _ in range(size)]
+    for job in sorted(seconds, key=lambda job: -seconds[job]):
+        min(hands, key=lambda hand: (sum(seconds[j] for j in hand), len(hand))).append(job)
+    return [[job for job in seconds if job in hand] for hand in hands]
+
+
+def _plan(
     entries: Sequence[Entry],
+    runs: dict[str, list[RunFolder]],
     corpus: Corpus,
     vectors: Vectors,
     epochs: int | None,
     device: str,
-) -> None:
-    least = most = 0.0
+) -> list[list[Job]]:
+    """Say how long the study should take, and give each rank its runs."""
+    size, least, most = ranks.current().size, {}, {}
     for entry in entries:
-        fewest, longest = zip(*(_epochs_left(run, epochs) for run in runs[entry.name]), strict=True)
-        if sum(longest):
-            seconds = _epoch_seconds(entry, corpus, vectors, device)
-            least, most = least + seconds * sum(fewest), most + seconds * sum(longest)
-    span = f"about {duration(most)}" if least == most else f"{duration(least)} to {duration(most)}"
-    say(f"Expected time on this machine: {span}" if most else "Every run is already finished")
+        left = [_epochs_left(run, epochs) for run in runs[entry.name]]
+        with ranks.working_as(ranks.ALONE):
+            seconds = _epoch_seconds(entry, corpus, vectors, device) if any(map(sum, left)) else 0
+        for seed, (fewest, longest) in enumerate(left):
+            least[entry.name, seed], most[entry.name, seed] = seconds * fewest, seconds * longest
+    hands = _deal(most, size)
+    low, high = (max(sum(times[job] for job in hand) for hand in hands) for times in (least, most))
+    span = f"about {duration(high)}" if low == high else f"{duration(low)} to {duration(high)}"
+    say(f"Expected time on this machine: {span}" if high else "Every run is already finished")
+    return hands
+
+
+def _write_table(entries: Sequence[Entry], runs: dict[str, list[RunFolder]], out: Path) -> str:
+    table = results_table(entries, runs)
+    storage.write_atomically(out / "results.md", table)
+    curves = {name: [run.read_metrics() for run in folders] for name, folders in runs.items()}
+    storage.write_atomically(out / "curves.svg", learning_curves(curves))
+    say(f"\nWrote {out / 'results.md'} and {out / 'curves.svg'}")
+    return table
 
 
 def reproduce(
@@ -78,25 +102,23 @@ def reproduce(
     """Finished runs are kept and a stopped one is continued. Returns the table, as Markdown."""
     require_count("limit", limit)
     require_count("epochs", epochs)
-    device = choose_device(device)
-    named = downloads.CORPORA.get(data), downloads.VECTORS.get(vectors or "")
-    downloads.fetch([download for download in named if download])
-    corpus = load_corpus(data).prepared(limit, seed=0)
+    team, device = ranks.current(), choose_device(device)
     runs = {e.name: [RunFolder(out / e.name / f"seed-{n}") for n in range(seeds)] for e in entries}
-    _announce_time(runs, entries, corpus, vectors_for(corpus, vectors), epochs, device)
 
-    for seed in range(seeds):
-        for entry in entries:
-            say(f"\n{entry.name}, seed {seed}")
+    def prepare() -> tuple[Corpus, list[list[Job]]]:
+        named = downloads.CORPORA.get(data), downloads.VECTORS.get(vectors or "")
+        downloads.fetch([download for download in named if download])
+        corpus = load_corpus(data).prepared(limit, seed=0)
+        return corpus, _plan(entries, runs, corpus, vectors_for(corpus, vectors), epochs, device)
+
+    corpus, hands = team.from_leader(prepare)
+    with ranks.working_as(ranks.ALONE):
+        for name, seed in hands[team.rank]:
+            entry = next(entry for entry in entries if entry.name == name)
+            say(f"\n{name}, seed {seed}")
             train(
-                entry.model, corpus, out=runs[entry.name][seed].path, vectors=vectors,
-                recipe="paper", epochs=epochs, device=device, resume=True, seed=seed, limit=limit,
-                **entry.changes,
+                entry.model, corpus, out=runs[name][seed].path, vectors=vectors, recipe="paper",
+                epochs=epochs, device=device, resume=True, seed=seed, limit=limit, **entry.changes,
             )  # fmt: skip
-
-    table = results_table(entries, runs)
-    storage.write_atomically(out / "results.md", table)
-    curves = {name: [run.read_metrics() for run in folders] for name, folders in runs.items()}
-    storage.write_atomically(out / "curves.svg", learning_curves(curves))
-    say(f"\nWrote {out / 'results.md'} and {out / 'curves.svg'}")
-    return table
+    team.wait()
+    return team.from_leader(lambda: _write_table(entries, runs, out))

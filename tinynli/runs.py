@@ -98,6 +98,11 @@ class RunFolder:
         words = arrays["words"].tobytes().decode(errors="surrogatepass").split("\n")
         return Vectors(words, arrays["table"], **facts)
 
+    def read_checkpoint(self) -> tuple[dict[str, Any], Any] | None:
+        """None if training has not yet reached one."""
+        reached = any(path.exists() for path in (self.checkpoint, self.metrics, self.results))
+        return storage.read_arrays(self.checkpoint) if reached else None
+
     def read_metrics(self) -> list[dict[str, Any]]:
         try:
             return [json.loads(line) for line in self.metrics.read_bytes().splitlines()]

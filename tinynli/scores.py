@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tinynli import batches, ranks
 from tinynli.classifier import Classifier
 from tinynli.data.pairs import Pair
 from tinynli.kernels.arrays import Array
@@ -81,9 +82,12 @@ class Scores:
 
 def score(classifier: Classifier, pairs: Sequence[Pair], skipped: int = 0) -> Scores:
     order = sorted(range(len(pairs)), key=pairs.__getitem__)  # alike pairs share more words
-    probabilities = np.empty((len(pairs), len(classifier.classes)))
-    with progress("scoring", len(pairs)) as advance:
-        for i, row in zip(order, classifier.probabilities(pairs[i] for i in order), strict=True):
-            probabilities[i] = row
+    team, rows = ranks.current(), []
+    mine = team.share(order, [batches.cost(pairs[i]) for i in order])
+    with progress("scoring", len(mine)) as advance:
+        for row in classifier.probabilities(pairs[i] for i in mine):
+            rows.append(row)
             advance(1)
+    probabilities = np.empty((len(pairs), len(classifier.classes)))
+    probabilities[order] = [row for part in team.gather(rows) for row in part]
     return Scores(classifier.classes, pairs, classifier.targets(pairs), probabilities, skipped)

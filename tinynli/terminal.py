@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
 
+quiet = False  # under MPI, only one rank speaks
+
 # Control characters, and those that reorder the text around them.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -18,7 +20,8 @@ def printable(text: str) -> str:
 
 
 def say(message: str) -> None:
-    print(printable(message), file=sys.stderr, flush=True)
+    if not quiet:
+        print(printable(message), file=sys.stderr, flush=True)
 
 
 @contextmanager
@@ -26,7 +29,7 @@ def progress(title: str, total: int | None, done: int = 0) -> Iterator[Callable[
     """A bar that vanishes when it ends. Yields the function that advances it."""
     console = Console(stderr=True)
     columns = *Progress.get_default_columns(), TimeElapsedColumn()
-    hidden = not (console.is_terminal or console.is_jupyter)
+    hidden = quiet or not (console.is_terminal or console.is_jupyter)
     with Progress(
         *columns, console=console, transient=True, disable=hidden, refresh_per_second=2,
         redirect_stdout=False,

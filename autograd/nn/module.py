@@ -122,6 +122,9 @@ class ModuleList(Module):
     def __getitem__(self, index: int) -> Module:
         return self.items[index]
 
+    def __setitem__(self, index: int, module: Module) -> None:
+        self.items[index] = module
+
     def __iter__(self) -> Iterator[Module]:
         return iter(self.items)
 
