@@ -8,7 +8,7 @@ TORCH := torch==2.13.0
 # $(call option,flag,VARIABLE) passes a variable on, if it was set on make's command line.
 option = $(if $(and $($(2)),$(filter command,$(origin $(2)))),--$(1) '$($(2))')
 
-.PHONY: help demo test test-all gradcheck lint reproduce-snli bench gpu-check dev
+.PHONY: help demo test test-all gradcheck lint reproduce-snli bench gpu-check lessons dev
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' Makefile
@@ -35,7 +35,10 @@ gradcheck: .venv/.test ## Run only the gradient checks
 lint: dev ## Run ruff and strict mypy
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy -p tinynli -p benchmarks
+	$(BIN)/mypy -p tinynli -p benchmarks -m docs.build_site
+
+lessons: .venv/.site ## Run every lesson, and build the site of lessons, manual and API in site/
+	$(BIN)/python -m docs.build_site
 
 reproduce-snli: .venv/.core ## Train the papers' models (DATA= VECTORS= MODELS= LIMIT= EPOCHS= SEEDS= DEVICE= OUT=)
 	@$(TINYNLI) reproduce snli $(call option,data,DATA) $(call option,vectors,VECTORS) \
@@ -56,7 +59,7 @@ gpu-check: ## Check and time the CUDA path on a GPU (DEVICE=cpu rehearses it)
 	fi; \
 	$$python -m benchmarks.gpu_check $(call option,device,DEVICE)
 
-dev: .venv/.test .venv/.lint .venv/.torch .venv/.gpu ## Install all that CI uses, PyTorch and the CUDA compiler too
+dev: .venv/.test .venv/.lint .venv/.site .venv/.torch .venv/.gpu ## Install all that CI uses, PyTorch and the CUDA compiler too
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit("tinynli needs Python 3.11 or newer: pass PYTHON=" if sys.version_info < (3, 11) else 0)'
@@ -66,7 +69,7 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --editable .
 	@touch $@
 
-.venv/.test .venv/.lint: .venv/.%: .venv/.core
+.venv/.test .venv/.lint .venv/.site: .venv/.%: .venv/.core
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
 	@touch $@
 

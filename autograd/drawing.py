@@ -15,7 +15,7 @@ from tinynli.autograd.tensor import Tensor
 MOST_NODES = 500
 
 
-@dataclass
+@dataclass(repr=False)
 class Drawing:
     """Shows itself in Jupyter."""
 

@@ -185,7 +185,7 @@ class Adam(Optimizer):
 
 
 class Adamax(Adam):
-    """Adam with a decaying maximum of |gradient| in place of the root mean square."""
+    """Adam with a decaying maximum of `|gradient|` in place of the root mean square."""
 
     rule = "adamax"
     default_lr = 2e-3

@@ -57,7 +57,10 @@ def train(
         str | None,
         Option(help="A file, glove.840B.300d or glove.6B.50d to 300d. [default: learned]"),
     ] = None,
-    train_vectors: Annotated[bool, Option("--train-vectors", help="Tune given vectors.")] = False,
+    train_vectors: Annotated[
+        bool | None,
+        Option("--train-vectors/--freeze-vectors", help="Tune given vectors. [default: by recipe]"),
+    ] = None,
     recipe: Annotated[str, Option(help="paper or best. Options below override it.")] = "best",
     strategy: Annotated[
         str | None,
@@ -90,7 +93,7 @@ def train(
             run = tinynli.train(
                 model, data, out=out, train=train, dev=dev, test=test, vectors=vectors,
                 layout=Layout(premise_column, hypothesis_column, label_column, labels, encoding),
-                train_vectors=train_vectors or None, strategy=strategy, limit=limit, epochs=epochs,
+                train_vectors=train_vectors, strategy=strategy, limit=limit, epochs=epochs,
                 hidden=hidden, batch_size=batch_size, lr=lr, dropout=dropout, optimizer=optimizer,
                 steps=steps, seed=seed, device=device, threads=threads, resume=resume,
                 recipe=recipe,

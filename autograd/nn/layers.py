@@ -27,7 +27,7 @@ class Linear(Module):
 
 
 class WeightNormLinear(Module):
-    """A linear layer whose rows have a learned length g and direction v: W = g v / |v|."""
+    """A linear layer whose rows have a learned length g and direction v: `W = g v / |v|`."""
 
     def __init__(self, in_features: int, out_features: int, bias: bool = True) -> None:
         plain = Linear(in_features, out_features, bias)

@@ -1,5 +1,5 @@
-"""Models of inference. Each is built as Model(embed, classes, **options) and called as
-model(premises, hypotheses), on two lists of tokenised sentences, to give [pairs, classes] logits.
+"""Models of inference. Each is built as `Model(embed, classes, **options)` and called as
+`model(premises, hypotheses)`, on two lists of tokenised sentences, to give [pairs, classes] logits.
 """
 
 from collections.abc import Callable
