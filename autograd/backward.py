@@ -55,7 +55,7 @@ def backpropagate(
 
 def _run_rule(op: Function, gradient: Tensor, create_graph: bool) -> list[Tensor | None]:
     name = type(op).__name__
-    if op.versions != [x.version for x in op.inputs]:
+    if op.changes != [x.changes[0] for x in op.inputs]:
         raise RuntimeError(
             f"an input of {name} was changed after the forward pass, by an optimiser step or an "
             "assignment to .data: call backward first, or run the forward pass again"

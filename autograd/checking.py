@@ -102,15 +102,16 @@ def _tensors_in(result: Any) -> list[Tensor]:
 
 @contextmanager
 def _in_float64(tensors: list[Tensor]) -> Iterator[None]:
-    originals = [(x, x.data, x.version) for x in tensors if x.dtype.kind == "f"]
+    originals = [(x, x.data, x.changes) for x in tensors if x.dtype.kind == "f"]
     creators = [x.creator for x in tensors]
     for x, data, _ in originals:
-        x.data, x.creator = data.astype(np.float64), None  # each is varied alone, as a leaf
+        x.changes, x.creator = [0], None  # each is varied alone, as a leaf
+        x.data = data.astype(np.float64)
     try:
         yield
     finally:
-        for x, data, version in originals:
-            x.data, x.version = data, version
+        for x, data, changes in originals:
+            x.data, x.changes = data, changes
         for x, creator in zip(tensors, creators, strict=True):
             x.creator = creator
 

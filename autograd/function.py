@@ -46,8 +46,9 @@ class Function:
     forward: Callable[..., Array]
     backward: Callable[..., Any]
     inputs: tuple[Tensor, ...]
-    versions: list[int]
+    changes: list[int]  # how often each input had been changed when we used it
     result: Array
+    view = False  # whether the output may share the input's memory
 
     @classmethod
     def apply(cls, *operands: Any, **options: Any) -> Tensor:
@@ -57,9 +58,11 @@ class Function:
         arrays = [x.data for x in op.inputs]
         require_one_device(arrays, cls.__name__)
         output = Tensor(op.run("forward", *arrays))
+        if cls.view:
+            output.changes = op.inputs[0].changes
         needed = _recording.get() and any(x.requires_grad for x in op.inputs)
         if needed and output.dtype.kind == "f":
-            op.versions = [x.version for x in op.inputs]
+            op.changes = [x.changes[0] for x in op.inputs]
             op.result = output.data
             output.requires_grad, output.creator = True, op
         return output

@@ -51,7 +51,12 @@ def concatenate(xs: Sequence[X], axis: int = 0) -> X:
     if axis == 0:
         lengths = np.concatenate([x.lengths for x in xs])
         return Ragged(concatenate([x.values for x in xs]), lengths)
-    if all(x.index is first.index and x.segments is first.segments for x in xs):
+    if all(
+        len(x.rows) == len(first.rows)
+        and x.segments is first.segments
+        and np.array_equal(x.token_rows, first.token_rows)
+        for x in xs
+    ):
         return first.map(lambda _: concatenate([x.rows for x in xs], axis))
     return first.like(shaping.Concatenate.apply(*map(first.aligned, xs), axis=axis))
 
@@ -81,7 +86,7 @@ def linear(x: X, weight: Tensor, bias: Tensor | None = None) -> X:
         if x.ndim == 2:
             return neural.Affine.apply(x, *parameters)
         matrix = x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
-        return affine(matrix).reshape((*x.shape[:-1], len(weight)))
+        return neural.Affine.apply(matrix, *parameters).reshape((*x.shape[:-1], len(weight)))
 
     return rowwise(affine, x)
 

@@ -1,5 +1,7 @@
 """Ops that could be composed from others, but are safer or faster as one."""
 
+from typing import Any
+
 from tinynli.autograd.function import Function
 from tinynli.autograd.ops import Gradients
 from tinynli.autograd.tensor import Tensor
@@ -21,16 +23,24 @@ class Affine(Function):
         return (dx, d_weight, grad)[: len(self.inputs)]
 
 
+def _exponentials(xp: Any, x: Array, axis: int) -> tuple[Array, Array, Array]:
+    """The largest x, e^(x - largest), and its sum, which is 1 or more: nothing overflows.
+
+    A row that is all -inf gives all zeros, and 1 for their sum.
+    """
+    top = x.max(axis=axis, keepdims=True)
+    e = xp.exp(x - xp.where(xp.isneginf(top), 0, top))
+    return top, e, xp.maximum(e.sum(axis=axis, keepdims=True), 1)
+
+
 class Softmax(Function):
     axis: int
 
     def forward(self, x: Array) -> Array:
         if x.size == 0:
             return x
-        top = x.max(axis=self.axis, keepdims=True)
-        # Taking off the largest makes the largest e^x 1. A row that is all -inf stays all zero.
-        e = self.xp.exp(x - self.xp.where(self.xp.isneginf(top), 0, top))
-        return e / self.xp.maximum(e.sum(axis=self.axis, keepdims=True), 1)
+        _, e, total = _exponentials(self.xp, x, self.axis)
+        return e / total
 
     def backward(self, grad: Tensor) -> Tensor:
         y = self.output
@@ -43,8 +53,8 @@ class LogSumExp(Function):
     axis: int
 
     def forward(self, x: Array) -> Array:
-        top = x.max(axis=self.axis, keepdims=True)
-        return top + self.xp.log(self.xp.exp(x - top).sum(axis=self.axis, keepdims=True))
+        top, _, total = _exponentials(self.xp, x, self.axis)
+        return top + self.xp.log(total)
 
     def backward(self, grad: Tensor) -> Tensor:
         return grad * Softmax.apply(self.inputs[0], axis=self.axis)

@@ -44,7 +44,9 @@ class Optimizer:
     def __init__(
         self, parameters: Iterable[Tensor], lr: float, weight_decay: float, max_norm: float | None
     ) -> None:
-        self.parameters = list({id(p): p for p in parameters if p.requires_grad}.values())
+        given = list(dict.fromkeys(parameters))
+        self.parameters = [p for p in given if p.requires_grad]
+        self._frozen = [p for p in given if not p.requires_grad]  # they take no room until thawed
         if not self.parameters:
             raise ValueError("the optimiser got no parameter that requires a gradient")
         if not lr >= 0:
@@ -81,6 +83,7 @@ class Optimizer:
     def step(self) -> None:
         from tinynli.kernels import updates
 
+        self._take_in_thawed()
         weights = self.weights
         xp, runs = module_of(weights), self._runs()
         gradients = [xp.concatenate([self._gradient(i) for i in run]) for run in runs]
@@ -94,11 +97,21 @@ class Optimizer:
             arrays = weights[part], gradient, self.state[:, part], scale
             updates.apply(getattr(updates, self.rule), *arrays, self.weight_decay, *settings)
             for i in run:
-                self.parameters[i].version += 1
+                self.parameters[i].changes[0] += 1
+
+    def _take_in_thawed(self) -> None:
+        for p in [p for p in self._frozen if p.requires_grad]:
+            self._frozen = [other for other in self._frozen if other is not p]
+            self.parameters.append(p)
+            self._views.append(None)
+            self.bounds.append(self.bounds[-1] + p.size)
+            self.steps = np.append(self.steps, 0)
+            self.state = np.pad(move(self.state, "cpu"), ((0, 0), (0, p.size)))
 
     def _runs(self) -> list[list[int]]:
         """Neighbours that have a gradient and the same number of steps behind them: usually all."""
-        ages = [-1 if p.grad is None else self.steps[i] for i, p in enumerate(self.parameters)]
+        live = [p.requires_grad and p.grad is not None for p in self.parameters]
+        ages = np.where(live, self.steps, -1).tolist()
         return [list(run) for age, run in groupby(range(len(ages)), ages.__getitem__) if age >= 0]
 
     def _gradient(self, i: int) -> Array:

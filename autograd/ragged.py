@@ -28,12 +28,14 @@ class Ragged:
     def __init__(self, rows: Any, lengths: Any, index: Array | None = None) -> None:
         self.rows = rows if isinstance(rows, Tensor) else Tensor(rows)
         self.segments = lengths if isinstance(lengths, Segments) else Segments(lengths)
-        self.index = None if index is None else np.asarray(index, np.int64)
+        self.index = None if index is None else np.array(index, np.int64).ravel()
         tokens = len(self.rows if self.index is None else self.index)
         if tokens != self.segments.total:
             raise ValueError(f"the lengths add up to {self.segments.total}, not {tokens} tokens")
-        if self.index is not None and ((self.index < 0) | (self.index >= len(self.rows))).any():
-            raise IndexError(f"the index must lie within the {len(self.rows)} rows")
+        if self.index is not None:
+            self.index.setflags(write=False)  # kernels trust the check below
+            if ((self.index < 0) | (self.index >= len(self.rows))).any():
+                raise IndexError(f"the index must lie within the {len(self.rows)} rows")
 
     @classmethod
     def from_sequences(cls, sequences: Sequence[Any]) -> Ragged:

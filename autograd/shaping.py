@@ -25,6 +25,7 @@ def frozen(key: Any) -> tuple[Any, ...]:
 
 
 class Index(Function):
+    view = True
     key: tuple[Any, ...]
 
     def forward(self, x: Array) -> Array:
@@ -53,6 +54,7 @@ class Scatter(Function):
 
 
 class Reshape(Function):
+    view = True
     shape: Any
 
     def forward(self, x: Array) -> Array:
@@ -63,6 +65,7 @@ class Reshape(Function):
 
 
 class Transpose(Function):
+    view = True
     axes: tuple[int, ...]
 
     def forward(self, x: Array) -> Array:

@@ -23,7 +23,7 @@ class Tensor:
     Writing into the array by hand, as in `t.data[0] = 1`, is not checked.
     """
 
-    __slots__ = ("__weakref__", "_data", "creator", "grad", "requires_grad", "version")
+    __slots__ = ("__weakref__", "_data", "changes", "creator", "grad", "requires_grad")
     __array_ufunc__ = None  # makes `array * tensor` call our __rmul__
 
     def __init__(self, data: Any, requires_grad: bool = False, dtype: Any = None) -> None:
@@ -38,7 +38,7 @@ class Tensor:
         self.requires_grad = requires_grad
         self.grad: Array | None = None
         self.creator: Function | None = None  # None for a leaf of the graph
-        self.version = 0
+        self.changes = [0]  # a count in a list, so that views of this array can share it
 
     @property
     def data(self) -> Array:
@@ -47,7 +47,7 @@ class Tensor:
     @data.setter
     def data(self, array: Array) -> None:
         self._data = module_of(array).asarray(array)
-        self.version += 1
+        self.changes[0] += 1
 
     def backward(self, gradient: Any = None) -> None:
         """Add d self / d leaf to the `.grad` of every leaf that requires one."""
@@ -219,8 +219,9 @@ class Tensor:
         return shaping.Reshape.apply(self, shape=shape[0] if len(shape) == 1 else shape)
 
     def transpose(self, *axes: Any) -> Tensor:
-        order = axes[0] if len(axes) == 1 and not isinstance(axes[0], int) else axes
-        return shaping.Transpose.apply(self, axes=tuple(order or range(self.ndim)[::-1]))
+        order = axes[0] if len(axes) == 1 else axes or None
+        order = range(self.ndim)[::-1] if order is None else np.ravel(order).tolist()
+        return shaping.Transpose.apply(self, axes=tuple(order))
 
     def swapaxes(self, first: int, second: int) -> Tensor:
         axes = list(range(self.ndim))

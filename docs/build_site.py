@@ -53,7 +53,8 @@ def main() -> None:
     for lesson in sources.LESSONS.values():
         execute(lesson)
     sphinx = [sys.executable, "-m", "sphinx", "-q", "-W", "-E", "-c", ROOT / "docs"]
-    subprocess.run([*map(str, sphinx), PAGES, ROOT / "site"], check=True)
+    subprocess.run([*map(str, sphinx), PAGES, PAGES.with_name("html")], check=True)
+    shutil.copytree(PAGES.with_name("html"), ROOT / "site", dirs_exist_ok=True)
     print("Open site/index.html")
 
 

@@ -33,6 +33,7 @@ class Segments(Tables):
         if given.ndim != 1 or (given.size and (given.dtype.kind not in "iu" or given.min() < 0)):
             raise ValueError(f"lengths must be a list of integers, 0 or more, not {given}")
         self.lengths: Array = given.astype(np.int64)
+        self.lengths.setflags(write=False)
         self.bounds: Array = np.zeros(len(given) + 1, np.int64)
         self.lengths.cumsum(out=self.bounds[1:])
         self.total = int(self.bounds[-1])

@@ -32,10 +32,9 @@ def one_sided(f, x, eps):
 one_sided(math.sin, 1.0, 1e-3), math.cos(1.0)
 
 # %% [markdown]
-# Three digits are right. Taylor's series says why there are no more: $f(x \pm \varepsilon) = f \pm
-# \varepsilon f' + \frac{\varepsilon^2}{2} f'' \pm \dots$, so the estimate is off by
-# $\frac{\varepsilon}{2} f''$. That term has the same sign on both sides. Subtract one side from the
-# other, and it cancels.
+# It is off by 0.0004. Taylor's series says why: $f(x \pm \varepsilon) = f \pm \varepsilon f' +
+# \frac{\varepsilon^2}{2} f'' \pm \dots$, so the estimate is off by $\frac{\varepsilon}{2} f''$.
+# That term has the same sign on both sides. Subtract one side from the other, and it cancels.
 #
 # ### Exercise: the central difference
 #

@@ -100,8 +100,9 @@ except GradcheckError as error:
 #
 # ### Exercise: your own op
 #
-# Softplus is a smooth ReLU. Write both passes. The forward pass must survive $x = 1000$: look up
-# `np.logaddexp`. Its slope is the sigmoid, which Tensors have as `.sigmoid()`.
+# Between its layers, a network needs a bend, or *activation*. The usual one is ReLU, $\max(x, 0)$,
+# and softplus is a smooth version of it. Write both passes. The forward pass must survive $x =
+# 1000$: look up `np.logaddexp`. Its slope is the sigmoid, which Tensors have as `.sigmoid()`.
 #
 # $$y = \log(1 + e^x)$$
 #
@@ -127,7 +128,9 @@ class Softplus(Function):
 # ## Your op trains the real model
 #
 # We put it in place of the activation in the classifier of inner attention, the model of lesson 10.
-# It learns to tell whether one sentence follows from another; guessing gets a third right.
+# It learns to tell whether one sentence follows from another; guessing gets a third right. An
+# `nn.Module` is a layer, and calling it runs its `forward`. An *epoch* is one pass over the
+# training data.
 
 
 # %%

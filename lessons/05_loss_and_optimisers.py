@@ -23,8 +23,8 @@ with np.errstate(all="ignore"):
 
 # %% [markdown]
 # float32 ends near $e^{88}$. But adding a constant to every score changes nothing, since it
-# cancels. Subtract the largest, $m$: then no power is above 1, and the sum is at least 1. We want
-# the logarithm anyway, and taking it by hand avoids $\log 0$ too.
+# cancels. Subtract the largest, $m$: then no exponential is above 1, and the sum is at least 1. We
+# want the logarithm anyway, and taking it by hand avoids $\log 0$ too.
 #
 # ### Exercise: log-softmax
 #

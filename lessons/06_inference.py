@@ -6,7 +6,9 @@
 # build anything clever, we find out how far simple tricks go.
 #
 # The built-in corpus is synthetic: a program describes small scenes and works out the labels. Its
-# figures say nothing about real language. For that, change the one line below.
+# figures say nothing about real language. For that, change the one line below to use SNLI, a corpus
+# of 570,000 pairs that people wrote. A corpus has three parts: we learn from *train*, compare
+# models on *dev*, and keep *test* for the very end.
 
 # %%
 from collections import Counter
@@ -38,7 +40,7 @@ tokenise("The dog isn't chasing Ann's cat.")
 # ### Exercise: word overlap
 #
 # Both sentences are tuples of tokens. Return the share of the hypothesis's tokens that the premise
-# also has, ignoring letter case.
+# also has, ignoring letter case. A token that the hypothesis has twice counts twice.
 
 
 # %%
@@ -84,7 +86,8 @@ class Bag(nn.Module):
 # ### Exercise: the matching features
 #
 # `p` and `h` are Tensors of shape `[pairs, d]`. Return a Tensor of `[pairs, 4 d]`, with
-# `F.concatenate`, which works as NumPy's does.
+# `F.concatenate`, which works as NumPy's does. Here $\odot$ multiplies element by element, and $[a;
+# b]$ sets $a$ and $b$ side by side.
 #
 # $$\text{match} = [\, p;\; p \odot h;\; p - h;\; h \,]$$
 

@@ -86,7 +86,7 @@ if all([check(rnn_forward), check(rnn_backward)]):
 #
 # ### Exercise: clip the norm
 #
-# Return a new array. `np.linalg.norm` gives $\lVert g \rVert$.
+# Leave `g` itself unchanged. `np.linalg.norm` gives $\lVert g \rVert$.
 #
 # $$g \leftarrow g \cdot \min\left(1, \frac{\text{limit}}{\lVert g \rVert}\right)$$
 

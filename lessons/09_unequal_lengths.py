@@ -49,8 +49,8 @@ solved = check(masked_mean)
 # ## Two directions
 #
 # A word's meaning depends on what follows it, too. So a second LSTM reads the sentence from its
-# end, and each token gets both outputs side by side. To build it, reverse each sentence, run an
-# ordinary LSTM, and reverse the outputs again.
+# end, and each token gets both outputs side by side. The pair is a bidirectional LSTM, or *BiLSTM*.
+# To build it, reverse each sentence, run an ordinary LSTM, and reverse the outputs again.
 #
 # ### Exercise: reverse each sentence
 #
@@ -112,7 +112,9 @@ solved = check(running)
 #
 # There is no padding at all. A `Ragged` is every token of the batch in one `[tokens, features]`
 # Tensor, and the lengths. Its `mean`, `sum` and `softmax` keep to each sentence, so the bug cannot
-# be written.
+# be written. In the source below, `segments` holds the lengths: `bounds` is where each sentence
+# starts, `owner` is each token's sentence, and `position` is its place in it. `Steps` is your
+# shrinking batch, as tables.
 
 # %%
 for other in 0, 2, 20:

@@ -70,7 +70,8 @@ print("sum:    ", Y.sum(weights).data.ravel())  # weighted; a Tensor with a row 
 # ### Exercise: the layer
 #
 # `R_ave` is a Tensor, `[sentences, d]`, and `Y` is a Ragged. Return `R_att`, a Tensor, and `alpha`,
-# a Ragged. It takes one line for each equation, and the engine supplies the backward pass.
+# a Ragged. A layer is called: $W_y Y$ is `self.Wy(Y)`. It takes one line for each equation, and the
+# engine supplies the backward pass.
 #
 # $$M = \tanh(W_y Y + W_h R_{\text{ave}})$$
 #

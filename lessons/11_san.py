@@ -55,7 +55,9 @@ solved = check(cross_attend)
 # ## Answering in steps
 #
 # The answer module starts from a summary $s_0$ of the hypothesis's memory. At each step it uses its
-# state to read the premise's memory, gives an answer, and updates its state with a GRU:
+# state to read the premise's memory, gives an answer, and updates its state with a GRU. Here
+# $\theta_3$ and $\theta_4$ are learned matrices, and the first softmax and the sum run over the
+# premise's tokens:
 #
 # $$x_t = \sum \text{softmax}(s_t \theta_3 M^p) \, M^p \qquad s_{t+1} = \text{GRU}(s_t, x_t)$$
 #

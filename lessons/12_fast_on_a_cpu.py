@@ -122,15 +122,16 @@ if distinct:
 # ## Rung 4: fuse the gates
 #
 # NumPy makes a new array for each of the fifteen small steps in `gates`. One loop could keep each
-# number in a register from start to finish. Python's loops are slow, but Numba compiles them, and
-# then does eight numbers at once.
+# number in a register, the processor's own fastest store, from start to finish. Python's loops are
+# slow, but Numba compiles them, and then does eight numbers at once.
 #
 # ### Exercise: the gates as a loop
 #
 # `a` is `[n, 4 * size]`, with i, f, g and o side by side, so unit `j`'s forget gate is at `a[b,
-# size + j]`. `h` and `c` are `[n, size]`: write their new values in place. Use two `for` loops, and
-# the `sigmoid` and `tanh` imported above, which take single numbers. (That tanh is a ratio of two
-# polynomials. The C library's cannot be vectorised, and is several times slower.)
+# size + j]`. `h` and `c` are `[n, size]`: take both numbers from `h.shape`, and write their new
+# values in place. Use two `for` loops, and the `sigmoid` and `tanh` imported above, which take
+# single numbers. (That tanh is a ratio of two polynomials. The C library's cannot be vectorised,
+# and is several times slower.)
 
 
 # %%
@@ -156,9 +157,10 @@ if check(fused_gates) and distinct:
 # %% [markdown]
 # ## Rung 5: the whole loop
 #
-# tinynli compiles the time loop too. It lays $U$ out for the cache once, where BLAS would do so at
-# every step, and it reads each token's row of $W x$ where it lies. Unlike our rungs, it also saves
-# the gates for a backward pass.
+# tinynli compiles the time loop too. NumPy's matrix product, which comes from a library called
+# BLAS, first rearranges $U$ to suit the processor's cache, and does so at every step. tinynli does
+# it once, and it reads each token's row of $W x$ where it lies. Unlike our rungs, it also saves the
+# gates for a backward pass, so this rung may come out no faster than the last.
 
 
 # %%
@@ -192,6 +194,10 @@ print(f"the floor is {1000 * needed / rate:.1f} ms")
 
 # %% [markdown]
 # ## In tinynli
+#
+# You will know this loop. `pack` rearranges $U$ into `panels`, and `product` multiplies by them.
+# `four` reads a unit's four gates from a row, and `put` writes them. `step` is lesson 8's gate
+# maths, and `m` is the memory, our $c$.
 
 # %%
 show_source("kernels/scan.py", "_forward_kernel")

@@ -89,10 +89,9 @@ solved = check(rnn_sequence)
 #
 # ### Exercise: memory traffic
 #
-# An LSTM's $U$ has $4 \cdot \text{hidden}^2$ weights, in float32. The sentences in the list
-# `lengths` are sorted longest first, and cut into groups of `group`; the last may be smaller. A
-# block reads $U$ once for each step of its longest sentence. Return the bytes that all the blocks
-# read.
+# An LSTM's $U$ has $4 \cdot \text{hidden}^2$ weights, in float32. The list `lengths` is in any
+# order. Sort it longest first, and cut it into groups of `group`; the last may be smaller. A block
+# reads $U$ once for each step of its longest sentence. Return the bytes that all the blocks read.
 
 
 # %%
@@ -122,7 +121,8 @@ if check(weight_bytes):
 # ## In tinynli
 #
 # The real kernel keeps two copies of $h$, and reads one while it writes the other. That removes the
-# second danger, and one barrier with it.
+# second danger, and one barrier with it. `d` is the direction, `sums` holds $U h$ for each sentence
+# of the group and each gate, and `advance` is lesson 13's cell.
 
 # %%
 show_source("kernels/cuda/persistent.py", "_forward_kernel")

@@ -23,6 +23,12 @@ class Verdict(NamedTuple):
         return f"{sign} {name}: {self.message}"
 
 
+# Errors whose own words would send a learner the wrong way.
+ADVICE = {
+    "does not support ufuncs": "NumPy's functions do not take Tensors. Use methods, as in x.exp().",
+    "boolean subtract": "NumPy does not subtract booleans. Make one numbers, with .astype(int).",
+    "for @: 'Linear'": "a layer is called, as in self.Wy(Y), and not multiplied.",
+}
 NOT_STARTED = Verdict("blank", "not started.")
 
 
@@ -70,7 +76,7 @@ def with_mistake(exercise: Exercise, mistake: Mistake) -> list[str]:
 
 
 def _short(value: Any) -> str:
-    with np.printoptions(precision=4, threshold=24, edgeitems=2, suppress=True):
+    with np.printoptions(precision=7, threshold=24, edgeitems=2, suppress=True):
         return " ".join(str(value).split())
 
 
@@ -82,6 +88,8 @@ def _describe(trial: Trial, tolerance: float) -> str:
         fault = f"has shape {got.shape} and should have {expected.shape}"
     elif not np.isfinite(got).all():
         fault = "holds NaN or infinity: look for an overflow, a log of 0 or a division by 0"
+    elif not got.any():
+        fault = "is all zeros: is it ever written? To fill an array, assign to its elements"
     elif _same(-got, expected, tolerance):
         fault = "has the wrong sign"
     elif (
@@ -107,7 +115,8 @@ def crashed(error: BaseException) -> Verdict:
     frames = traceback.extract_tb(error.__traceback__)
     theirs = [f for f in frames if f.filename == "your answer" or "ipykernel_" in f.filename]
     where = f" in line {theirs[-1].lineno} of its cell" if theirs else ""
-    return Verdict("error", f"it raised {type(error).__name__}{where}: {error}")
+    advice = next((text for sign, text in ADVICE.items() if sign in str(error)), None)
+    return Verdict("error", f"it raised {type(error).__name__}{where}: {advice or error}")
 
 
 def judge(exercise: Exercise, answer: Any, seed: int | None = None) -> Verdict:

@@ -50,7 +50,7 @@ def call(answer: Callable[..., Any], given: dict[str, Any], names: str = "") -> 
     copies = [value.copy() if isinstance(value, np.ndarray) else value for value in given.values()]
     result = answer(*copies)
     for (name, value), copy in zip(given.items(), copies, strict=True):
-        if isinstance(value, np.ndarray) and not np.array_equal(value, copy, equal_nan=True):
+        if isinstance(value, np.ndarray) and not np.allclose(value, copy, 1e-12, 1e-12):
             raise Hint(f"you changed `{name}` in place, and its owner may still need it.")
     if result is None:
         raise Hint("it returns nothing: is a `return` missing?")

@@ -6,8 +6,9 @@ from typing import TypeAlias
 import numpy as np
 
 from tinynli import batches
-from tinynli.autograd import Tensor, manual_seed, nn, no_grad
+from tinynli.autograd import Tensor, nn, no_grad
 from tinynli.autograd import functional as F
+from tinynli.autograd.randomness import seeded
 from tinynli.data.pairs import Pair
 from tinynli.data.vectors import Vectors
 from tinynli.kernels.arrays import Array
@@ -28,9 +29,10 @@ class Classifier:
     ) -> None:
         self.settings, self.classes = settings, list(classes)
         self.strategy = STRATEGIES[settings.strategy]
-        manual_seed(settings.seed)
         self.embed = WordVectors(vectors, settings.train_vectors)
-        self.model = (build or MODELS[settings.model])(self.embed, len(classes), **settings.options)
+        with seeded(settings.seed):
+            build = build or MODELS[settings.model]
+            self.model = build(self.embed, len(classes), **settings.options)
 
     def logits(self, pairs: Sequence[Pair]) -> Tensor:
         premises, hypotheses = zip(*(self.strategy(p, h) for p, h, _ in pairs), strict=True)

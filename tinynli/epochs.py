@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from tinynli import batches, ranks, storage
-from tinynli.autograd import manual_seed
+from tinynli.autograd.randomness import seeded
 from tinynli.data.corpora import Corpus
 from tinynli.errors import Diverged
 from tinynli.kernels.arrays import Array
@@ -59,6 +59,8 @@ class Training:
             self.learner.load_state(checkpoint[0])
             self.place = Place(**checkpoint[1])
             say(f"Resuming after {len(self.place.epochs)} epochs and {self.place.steps} steps")
+        else:
+            self._save()
         while not self.place.finished(epochs):
             if self._writes:
                 self.folder.results.unlink(missing_ok=True)
@@ -83,8 +85,8 @@ class Training:
             while chunk := order[place.steps : place.steps + STEPS_UNSEEN]:
                 losses: list[Array] = []
                 for step, batch in enumerate(chunk, place.steps + 1):
-                    manual_seed([settings.seed, epoch, step, ranks.current().rank])
-                    losses.append(self.learner.step(batch) * len(batch))
+                    with seeded([settings.seed, epoch, step, ranks.current().rank]):
+                        losses.append(self.learner.step(batch) * len(batch))
                     advance(len(batch))
                 place.loss += float(sum(losses))
                 place.steps, place.seconds = place.steps + len(chunk), time.perf_counter() - start

@@ -6,7 +6,7 @@ from itertools import tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tinynli import storage
+from tinynli import ranks, storage
 from tinynli.classifier import Build, Classifier
 from tinynli.data.pairs import Layout, Row, labelled, read_rows, to_rows
 from tinynli.data.tables import Record
@@ -77,7 +77,9 @@ class Run:
         return [prediction for _, prediction in self.stream(pairs, layout)]
 
     def evaluate(self, pairs: Pairs, layout: Layout | None = None) -> Scores:
-        found, skipped = labelled(_rows(pairs, layout), layout, self.classes)
+        found, skipped = ranks.current().from_leader(
+            lambda: labelled(_rows(pairs, layout), layout, self.classes)
+        )
         if not found:
             name = pairs if isinstance(pairs, str | Path) else "the list"
             raise InputError(f"{name} has no labelled pairs. Name the column with --label-column")

@@ -99,8 +99,8 @@ class RunFolder:
         return Vectors(words, arrays["table"], **facts)
 
     def read_checkpoint(self) -> tuple[dict[str, Any], Any] | None:
-        """None if training has not yet reached one."""
-        reached = any(path.exists() for path in (self.checkpoint, self.metrics, self.results))
+        """None if training has not begun. Weights are never written before a checkpoint is."""
+        reached = any(path.exists() for path in (self.checkpoint, self.weights))
         return storage.read_arrays(self.checkpoint) if reached else None
 
     def read_metrics(self) -> list[dict[str, Any]]:

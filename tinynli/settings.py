@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass, field, fields
+from numbers import Integral
 from typing import Any
 
 from tinynli.errors import InputError
@@ -60,7 +61,7 @@ def require_choice(kind: str, value: object, choices: Collection[str]) -> None:
 
 
 def require_count(name: str, value: object, least: int = 1, most: float = math.inf) -> None:
-    if value is not None and not (type(value) is int and least <= value <= most):
+    if value is not None and not (isinstance(value, Integral) and least <= int(value) <= most):
         span = f"{least} or more" if most == math.inf else f"from {least} to {most:,}"
         raise InputError(f"{name.replace('_', ' ')} must be a whole number, {span}, not {value!r}")
 
@@ -69,7 +70,8 @@ def resolve(model: str, recipe: str, changes: dict[str, Any]) -> Settings:
     """A recipe with the user's changes. What is no field of Settings goes to the model."""
     require_choice("recipe", recipe, ["paper", "best"])
     chosen = RECIPES.get(model, {}).get(recipe, {})
-    chosen = chosen | {name: value for name, value in changes.items() if value is not None}
+    plain = {name: v.item() if hasattr(v, "item") else v for name, v in changes.items()}  # NumPy's
+    chosen = chosen | {name: value for name, value in plain.items() if value is not None}
     general = {f.name: chosen.pop(f.name) for f in fields(Settings) if f.name in chosen}
     settings = Settings(model, recipe, **general, options=chosen)
 

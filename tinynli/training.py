@@ -65,7 +65,7 @@ def _settings(model: str | Build, recipe: str, changes: dict[str, Any]) -> tuple
 
 
 def _describe(device: str) -> str:
-    where = f"cpu ({get_num_threads()} threads)" if device == "cpu" else device
+    where = f"cpu (threads: {get_num_threads()})" if device == "cpu" else device
     return where if (size := ranks.current().size) == 1 else f"{size} ranks, each on {where}"
 
 

@@ -148,6 +148,11 @@ EXERCISES = [
         my_attention,
         [
             Mistake(
+                "Y.spread(self.Wh(R_ave))",
+                "self.Wh(R_ave)",
+                "R_ave has a row a sentence, and Y a row a token. Y.spread bridges the two.",
+            ),
+            Mistake(
                 ".tanh()",
                 "",
                 "without tanh, R_ave adds the same to every score of a sentence, and the softmax "

@@ -22,11 +22,11 @@ from tinynli.lessons.exercise import (
 
 
 @dataclass(eq=False)
-class Node:
-    """Stands in for the lessons' Value."""
+class Value:
+    """As in the lessons."""
 
     data: float
-    parents: list[tuple["Node", float]] = field(default_factory=list)
+    parents: list[tuple["Value", float]] = field(default_factory=list)
     grad: float = 0.0
 
 
@@ -38,10 +38,14 @@ def slope(answer: Any, rng: Rng) -> Trial:
     )  # exact for a parabola
 
 
-def _read_value(answer: Any, **inputs: Node) -> dict[str, float]:
+def _read_value(answer: Any, **inputs: Value) -> dict[str, float]:
     out = call(answer, inputs)
     if not hasattr(out, "parents"):
         raise Hint("it should return a Value, with its data and its parents.")
+    if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in out.parents):
+        raise Hint("`parents` is a list of pairs, even if there is only one: [(a, slope)].")
+    if any(hasattr(local, "parents") for _, local in out.parents):
+        raise Hint("a slope is a plain number, and you give a Value. Use its .data.")
     if not all(any(parent is node for node in inputs.values()) for parent, _ in out.parents):
         raise Hint("each parent should be the input Value itself, and not its .data.")
     slopes = {
@@ -54,30 +58,40 @@ def _read_value(answer: Any, **inputs: Node) -> dict[str, float]:
 def multiply(answer: Any, rng: Rng) -> Trial:
     a, b = rng.normal(size=2).tolist()
     expected = {"the data": a * b, "the slope for a": b, "the slope for b": a}
-    return Trial({"a": a, "b": b}, _read_value(answer, a=Node(a), b=Node(b)), expected)
+    return Trial({"a": a, "b": b}, _read_value(answer, a=Value(a), b=Value(b)), expected)
 
 
 def tanh(answer: Any, rng: Rng) -> Trial:
     a = rng.normal()
     expected = {"the data": math.tanh(a), "the slope for a": math.cosh(a) ** -2}
-    return Trial({"a": a}, _read_value(answer, a=Node(a)), expected)
+    return Trial({"a": a}, _read_value(answer, a=Value(a)), expected)
 
 
-def _graph(rng: Rng) -> list[Node]:
+def _graph(rng: Rng) -> list[Value]:
     """Each node uses the one before and one more, so some are used twice."""
-    nodes = [Node(0)]
-    for k in range(1, rng.integers(3, 7)):
+    nodes = [Value(0)]
+    for k in range(1, rng.integers(3, 12)):
         parents = [nodes[i] for i in rng.permutation([k - 1, int(rng.integers(k))])]
-        nodes.append(Node(k, [(parent, rng.normal()) for parent in parents]))
+        nodes.append(Value(k, [(parent, rng.normal()) for parent in parents]))
     return nodes
 
 
-def _drawn(nodes: list[Node]) -> dict[str, Any]:
+def _drawn(nodes: list[Value]) -> dict[str, Any]:
     return {"the nodes' parents": {n.data: [p.data for p, _ in n.parents] for n in nodes}}
 
 
 def topological_order(answer: Any, rng: Rng) -> Trial:
     nodes = _graph(rng)  # its only valid order is 0, 1, 2...
+    looks = []
+
+    class Watched(list[tuple[Value, float]]):
+        def __iter__(self) -> Any:
+            looks.append(self)
+            return super().__iter__()
+
+    given = _drawn(nodes)
+    for node in nodes:
+        node.parents = Watched(node.parents)
     order = [node.data for node in call(answer, {"root": nodes[-1]})]
     if len(order) > len(set(order)):
         raise Hint(
@@ -85,7 +99,12 @@ def topological_order(answer: Any, rng: Rng) -> Trial:
         )
     if len(order) == len(nodes) and order[0] == nodes[-1].data:
         raise Hint("the root comes first. A node belongs in the list only after all its parents.")
-    return Trial(_drawn(nodes), order, [node.data for node in nodes])
+    if len(looks) > 4 * len(nodes):
+        raise Hint("you walk every path, as send_back did. Stop at a node that you have seen.")
+    for place, k in enumerate(order):
+        if late := [p.data for p, _ in nodes[int(k)].parents if p.data in order[place:]]:
+            raise Hint(f"node {k} comes before its parent {late[0]}, with {given}.")
+    return Trial(given, order, [node.data for node in nodes])
 
 
 def backward(answer: Any, rng: Rng) -> Trial:
@@ -132,7 +151,7 @@ def softplus(answer: Any, rng: Rng) -> Trial:
     x, v = np.append(rng.normal(size=3), rng.choice([1000, 2])), rng.normal(size=4)
     got = {"forward": answer.apply(x).data, "backward": pullback(answer.apply, v, x)[0]}
     expected = {"forward": np.logaddexp(0, x), "backward": v / (1 + np.exp(-x))}
-    if x[-1] < 1000 and np.allclose(got["backward"], expected["backward"]):
+    if x[-1] < 1000 and all(np.allclose(got[k], expected[k]) for k in got):
         require_gradcheck(answer.apply, [x])
     return Trial({"x": x, "grad": v}, got, expected)
 
@@ -151,6 +170,8 @@ def cross_entropy_gradient(answer: Any, rng: Rng) -> Trial:
 
 def adam_step(answer: Any, rng: Rng) -> Trial:
     (w, g, m), v, t = rng.normal(size=(3, 2)), rng.random(2), int(rng.integers(1, 9))
+    if rng.random() < 0.3:  # only with tiny gradients does it matter where eps stands
+        g, m, v = g * 1e-5, m * 1e-5, v * 1e-10
     given = {"w": w, "g": g, "m": m, "v": v, "t": t, "lr": 0.1}
     theirs = Tensor(w.copy(), requires_grad=True)
     theirs.grad, adam = g, optim.Adam([theirs])
@@ -329,6 +350,11 @@ EXERCISES = [
                 "(2 * eps)", "eps", "it is twice too large. How far apart are your two points?"
             ),
             Mistake(
+                "f(x - step))).sum() / (2 * eps)",
+                "f(x))).sum() / eps",
+                "it is close, but steps to one side only. Use lesson 1's central difference.",
+            ),
+            Mistake(
                 "step[i] = eps",
                 "step[...] = eps",
                 "every element is the same, because you move all of x at once. "
@@ -411,6 +437,9 @@ EXERCISES = [
                 "**np.inf)",
                 "m and v are right, but the step lacks the division by 1 - beta^t.",
             ),
+            Mistake(
+                "v_hat) + eps)", "v_hat + eps))", "eps is added after the root, and not under it."
+            ),
             Mistake("np.sqrt(v_hat)", "v_hat", "v averages squares, so divide by its square root."),
             Mistake(
                 "eps), m, v",
@@ -418,5 +447,6 @@ EXERCISES = [
                 "return m and v as they are. The corrected ones serve this step only.",
             ),
         ],
+        tries=30,
     ),
 ]

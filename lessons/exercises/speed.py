@@ -13,7 +13,7 @@ from tinynli.lessons.exercises.recurrence import lstm_gates, require_lstm_gradch
 UNTOUCHED = -7.0
 ONE_BARRIER = (
     "a barrier is missing. Threads must wait twice a step: until all have written h, and until all "
-    "have read it."
+    "have read it. The zeros at the start are writes too."
 )
 
 
@@ -46,7 +46,14 @@ def fused_gates(answer: Any, rng: Rng) -> Trial:
     a, c_before = rng.normal(size=(batch, 4 * size)), rng.normal(size=(batch, size))
     h, c = np.zeros_like(c_before), c_before.copy()
     answer(a.copy(), h, c)
+    if not any(step.opname == "FOR_ITER" for step in dis.get_instructions(answer)):
+        raise Hint("write it as loops over single numbers, for Numba to compile.")
     return _gate_trial(a, c_before, h, c)
+
+
+def _require_one_element_each(kernel: Any) -> None:
+    if not {"threadIdx", "grid"} & set(kernel.__code__.co_names):
+        raise Hint("every thread does all the work. Each should ask who it is, and do its element.")
 
 
 def _launch(kernel: Any, blocks: int, threads: int, *arguments: Any) -> None:
@@ -59,12 +66,14 @@ def double(answer: Any, rng: Rng) -> Trial:
     n = int(rng.integers(5, 8))
     x, out = rng.normal(size=8), np.full(8, UNTOUCHED)  # longer than n, so that a stray write shows
     _launch(answer, 2, 4, x, out, n)
+    _require_one_element_each(answer)
     return Trial({"x": x, "n": n}, out, np.where(np.arange(8) < n, 2 * x, UNTOUCHED))
 
 
 def cell_forward(answer: Any, rng: Rng) -> Trial:
     a, c_before, (h, c) = rng.normal(size=(2, 12)), rng.normal(size=(2, 3)), np.zeros((2, 2, 3))
     _launch(answer, 2, 3, a.copy(), c_before.copy(), h, c)
+    _require_one_element_each(answer)
     return _gate_trial(a, c_before, h, c)
 
 
@@ -80,6 +89,7 @@ def cell_backward(answer: Any, rng: Rng) -> Trial:
 
     a, (c_before, dh, dc) = rng.normal(size=(2, 8)), rng.normal(size=(3, 2, 2))
     got = parts(*rule(a, c_before, dh, dc))
+    _require_one_element_each(answer)
     expected = parts(*pullback(lambda *x: lstm_gates(*x)[1], np.array([dh, dc]), a, c_before))
     if all(np.allclose(got[k], expected[k]) for k in got):
         require_lstm_gradcheck(rule, a, c_before)
@@ -92,8 +102,11 @@ def rnn_sequence(answer: Any, rng: Rng) -> Trial:
     h = np.zeros((2, 4))
     expected = np.stack([h := np.tanh(x[:, t] + h @ U.T) for t in range(3)], 1)
     barriers = sum(step.argval == "syncthreads" for step in dis.get_instructions(answer))
-    if barriers < 2 and not np.allclose(out, expected):  # a race gives no result that repeats
-        raise Hint(ONE_BARRIER)
+    if not np.allclose(out, expected):  # a race gives no result that repeats, so look for its signs
+        again = np.zeros_like(out)
+        _launch(answer, 2, 4, x.copy(), U.copy(), again)
+        if barriers < 2 or not np.allclose(out, again, equal_nan=True):
+            raise Hint(ONE_BARRIER)
     return Trial({"x": x, "U": U}, out, expected)
 
 

@@ -70,7 +70,7 @@ def test_indexing_gives_what_numpy_gives(data):
     [
         lambda x: x.mean(axis=(0, -1), keepdims=True),
         lambda x: x.max(axis=1) + x.sum(1) + x.mean(),
-        lambda x: x.transpose((1, 2, 0)),
+        lambda x: x.transpose((1, 2, 0)).transpose(np.array([0, 2, 1])),
         lambda x: x.transpose(1, 2, 0).T.reshape(-1, 4),
         lambda x: abs(x) ** 1.5 / (2 - x),
         lambda x: x @ x.swapaxes(1, 2) @ x[0, :, 0],
@@ -236,3 +236,17 @@ def test_a_wrong_rule_is_named(rule, message):
     op = type("Mine", (Function,), {"forward": lambda _, x: x + 1, "backward": rule})
     with pytest.raises(ValueError, match=f"Mine.backward gave .*{message}"):
         op.apply(normal(3)).sum().backward()
+
+
+def test_a_changed_view_is_an_error_too():
+    x, w = tensor([1, 1]), tensor([[1, 2]])
+    with no_grad():
+        quiet = w[0]
+    for y in x @ w.T, (x * quiet).sum():
+        w.data -= 1
+        with pytest.raises(RuntimeError, match="was changed"):
+            grad(y, [x])
+
+
+def test_logsumexp_of_nothing():
+    assert F.logsumexp(tensor([[-np.inf, -np.inf], [0, -np.inf]])).data.tolist() == [-np.inf, 0]

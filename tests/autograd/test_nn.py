@@ -90,3 +90,13 @@ def test_an_optimiser_follows_a_parameter_that_was_loaded_after_it_was_made():
         layer.weight.grad = np.ones((1, 1), np.float32)
         optimizer.step()
         assert layer.weight.item() == 3.5
+
+
+def test_an_optimiser_follows_freezing_and_thawing():
+    a, b = nn.Parameter(np.zeros(1)), nn.Parameter(np.zeros(2), requires_grad=False)
+    optimizer = optim.SGD([a, b], 1.0, momentum=0.5)
+    for thawed in (True, False), (True, True), (False, True):
+        a.requires_grad, b.requires_grad = thawed
+        a.grad, b.grad = np.ones(1), np.ones(2)
+        optimizer.step()
+    assert (a.data.tolist(), b.data.tolist()) == ([-2.5], [-2.5, -2.5])

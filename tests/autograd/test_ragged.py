@@ -92,3 +92,10 @@ def test_tied_maxima_share_and_nan_shows():
 def test_what_does_not_fit_is_refused_before_a_kernel_reads_past_it(mistake):
     with pytest.raises((ValueError, IndexError)):
         mistake(ragged([2, 1], 2))
+
+
+def test_the_index_is_its_own():
+    index = np.array([0, 1])
+    x = Ragged(normal(2, 1), [2], index)
+    index[1] = 7
+    assert x.index.tolist() == [0, 1]

@@ -11,6 +11,9 @@ import numpy as np
 import pytest
 from numba import cuda
 from numba.cuda import dispatcher
+from numba.cuda.codegen import CUDACodeLibrary
+from numba.cuda.cudadrv import driver
+from numba.cuda.cudadrv.devicearray import DeviceNDArray
 from numba.cuda.typing.typeof import typeof
 
 from tests.cuda.double import unwrap
@@ -89,3 +92,43 @@ def test_every_kernel_compiles(dtype, card, monkeypatch):
         assert bool(re.search(r"\.f64\b", ptx)) == (dtype == np.float64), name
         assert not re.search(r"\b(atom|red)\.", ptx), f"{name}: atomic adds do not repeat"
         assert ".local" not in ptx, f"{name}: an array has left the registers"
+
+
+def test_every_launch_gets_as_far_as_the_driver(monkeypatch):
+    """Through the real dispatcher, which compile_ptx skips: typing, linking, packing arguments."""
+    from cuda.core._kernel_arg_handler import ParamHolder
+
+    launches = []
+
+    def as_cuda_array(array, sync):
+        array = unwrap(array)
+        memory = driver.MemoryPointer(
+            None, driver.binding.CUdeviceptr(array.ctypes.data), array.nbytes
+        )
+        return DeviceNDArray(array.shape, array.strides, array.dtype, gpu_data=memory)
+
+    def link(library):
+        assert library.get_cubin()
+        return SimpleNamespace(kernel=library)
+
+    def launch(stream, config, library, *arguments):
+        ParamHolder(arguments)
+        entry = re.search(r"\.entry[^(]*\((.*?)\)", library.get_asm_str(), re.S)[1]
+        launches.append(len(arguments) == entry.count(".param"))
+
+    card = SimpleNamespace(compute_capability=(9, 0), attributes={})
+    for owner, name, stand_in in [
+        (cuda, "as_cuda_array", as_cuda_array),
+        (CUDACodeLibrary, "_ensure_cc", lambda _, cc: cc or (9, 0, "a")),
+        (CUDACodeLibrary, "get_cufunc", link),
+        (dispatcher, "get_current_device", lambda: card),
+        (dispatcher, "LaunchConfig", dict),
+        (dispatcher, "launch", launch),
+        (driver, "_to_core_stream", lambda stream: stream),
+        (runtime, "try_a_kernel", lambda: None),
+    ]:
+        monkeypatch.setattr(owner, name, stand_in)
+    with np.errstate(invalid="ignore"):
+        use_every_kernel(np.float32, monkeypatch)
+    assert len(launches) > 30
+    assert all(launches)

@@ -105,6 +105,7 @@ def test_a_training_step_equals_the_cpus_and_never_waits(model, recipe):
     for device in "cpu", "cuda":
         classifier = small_classifier(model, recipe, device, hidden=2, optimizer="sgd")
         learner, waits = Learner(classifier), counts.waits
+        manual_seed(0)
         loss = learner.step(PAIRS)
         assert counts.waits == waits
         results.append(

@@ -45,6 +45,11 @@ def test_every_blank_has_a_check_and_every_lesson_two_to_four():
     assert all(2 <= blanks[lesson] <= 4 for lesson in sources.LESSONS)
 
 
+def every_path(root):
+    above = [node for parent, _ in root.parents for node in every_path(parent)]
+    return list(dict.fromkeys([*above, root]))
+
+
 def named(name, function):
     function.__name__ = name
     return function
@@ -66,6 +71,9 @@ def named(name, function):
             lambda shape, index, g: g,
             r"has shape \(5, 2\) and should have \(4, 2\)",
         ),
+        ("paired_error", lambda a, b: np.std(a - b), r"astype\(int\)"),
+        ("topological_order", every_path, "you walk every path"),
+        ("fused_gates", lambda a, h, c: None, "as loops"),
         ("slope", lambda f, x, eps: None, "`return` missing"),
         ("slope", lambda f, x, eps: "two", "should give numbers"),
         ("slope", lambda f, x, eps: 1 / 0, "ZeroDivisionError"),

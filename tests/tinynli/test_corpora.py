@@ -27,6 +27,7 @@ def folder_of(tmp_path, names):
 @pytest.mark.parametrize(
     ("names", "expected"),
     [
+        ("train/trainset.csv dev/dev.csv test/test.csv", {"train": 10, "dev": 11, "test": 12}),
         ("Train.csv x_dev.tsv TEST.txt latest.txt", {"train": 10, "dev": 11, "test": 12}),
         (
             "dev_mismatched.tsv train.tsv dev_matched.tsv",

@@ -197,3 +197,17 @@ def test_publishers_files(real_data, name, classes):
     assert {pair.label for pair in pairs} <= set(classes)
     assert len(pairs) >= 0.9 * len(rows) * bool(classes)
     assert not any("(ROOT" in row.premise or row.premise.startswith("( (") for row in rows)
+
+
+def test_a_row_that_holds_the_columns_numbers_is_no_header(write):
+    path = write("1,a,b,0\n3,c,d,2\n")
+    assert texts(path, Layout(2, 3, 4)) == [("a", "b", "0"), ("c", "d", "2")]
+    assert texts(write(CSV), Layout(1, 2, 3)) == ROWS
+
+
+def test_json_columns_go_by_key_and_one_row_is_one_row(write):
+    columns = {"premise": {"0": "a", "1": "c"}, "hypothesis": {"1": "d", "0": "b"}}
+    assert texts(write(json.dumps(columns))) == [("a", "b", None), ("c", "d", None)]
+    assert texts(write(json.dumps(OBJECTS[0] | {"notes": [{"by": 1}]}))) == ROWS[:1]
+    with pytest.raises(InputError, match="a sentence is missing"):
+        texts(write('[{"premise": NaN, "hypothesis": "b"}]'))

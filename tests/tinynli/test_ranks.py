@@ -34,17 +34,17 @@ OPTIONS = {
 FLAGS = [str(x) for name, value in OPTIONS.items() for x in (f"--{name.replace('_', '-')}", value)]
 
 
-def start(size, *arguments, before=""):
+def start(size, *arguments, before="", stdin=subprocess.DEVNULL):
     script = (
         f"import os, tinynli.cli; rank = int(os.environ['PMI_RANK'])\n{before}\ntinynli.cli.main()"
     )
     command = [MPIEXEC, "-n", size, sys.executable, "-c", script, *arguments]
-    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    pipes = {"stdin": stdin, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen(list(map(str, command)), cwd=ROOT, text=True, **pipes)
 
 
-def on_ranks(size, *arguments, before=""):
-    with start(size, *arguments, before=before) as job:
+def on_ranks(size, *arguments, **options):
+    with start(size, *arguments, **options) as job:
         try:
             stdout, stderr = job.communicate(timeout=240)
         finally:
@@ -80,7 +80,7 @@ def test_ranks_match_one_process_and_one_speaks(tmp_path, data, size, model):
     )
     assert result.returncode == 0, result.stderr
     assert (result.stderr.count("epoch 1:"), result.stdout.count("test accuracy")) == (1, 1)
-    threads = int(result.stderr.partition(f"{size} ranks, each on cpu (")[2].split()[0])
+    threads = int(result.stderr.partition(f"{size} ranks, each on cpu (threads: ")[2].split(")")[0])
     assert threads == 1 or threads * size <= os.cpu_count()
     assert_as_one_process(tmp_path / "run", data, model)
 
@@ -93,7 +93,8 @@ from tinynli.classifier import Classifier as C
 logits = C.logits
 C.logits = lambda self, pairs: [os.write(2, b"pairs %d\\n" % len(pairs)), logits(self, pairs)][1]
 """
-    result = on_ranks(3, "evaluate", trained, data / "dev.tsv", "--json", before=counting)
+    with (data / "dev.tsv").open() as pairs:
+        result = on_ranks(3, "evaluate", trained, "-", "--json", before=counting, stdin=pairs)
     assert json.loads(result.stdout) == tinynli.load(trained).evaluate(data / "dev.tsv").summary()
     shares = [int(line[6:]) for line in result.stderr.splitlines() if line.startswith("pairs")]
     assert (len(shares), sum(shares)) == (3, 30)

@@ -18,6 +18,7 @@ import tinynli
 from tests.support import ROOT
 from tests.tinynli.support import assert_refused, command, small_corpus, write_corpus
 from tinynli import InputError, epochs, storage
+from tinynli.autograd.randomness import generator, manual_seed
 from tinynli.learner import Learner
 from tinynli.runs import RunFolder
 
@@ -193,3 +194,35 @@ def test_a_run_remembers_its_strategy(tmp_path):
     shared, removed, other = run.predict([("The dog", "the cat"), ("dog", "cat"), ("cat", "dog")])
     assert shared.probabilities == pytest.approx(removed.probabilities, abs=1e-7)
     assert shared.probabilities != pytest.approx(other.probabilities, abs=1e-7)
+
+
+def test_a_run_that_was_cut_down_to_predict_is_not_trained_over(trained, tmp_path):
+    for name in "run.json", "vectors.safetensors", "weights.safetensors":
+        shutil.copy(trained / name, tmp_path)
+    with pytest.raises(InputError, match=r"checkpoint\.safetensors is damaged"):
+        train(tmp_path, resume=True, batch_size=None)
+    assert tinynli.load(tmp_path).predict(PAIR) == tinynli.load(trained).predict(PAIR)
+
+
+def test_training_and_loading_leave_the_users_seed_alone(tmp_path):
+    manual_seed(5)
+    tinynli.load(train(tmp_path, epochs=1, lr=np.float32(0.01), hidden=np.int64(2)).folder.path)
+    assert generator().random() == np.random.default_rng(5).random()
+
+
+@pytest.mark.parametrize(
+    "saved", sorted((ROOT / "tests/tinynli/saved").glob("*/*")), ids=lambda p: p.name
+)
+def test_a_run_from_an_earlier_release_opens_and_resumes(saved, tmp_path):
+    run = tinynli.load(shutil.copytree(saved, tmp_path / "run"))
+    expected = json.loads((saved / "expected.json").read_text())
+    (answer,) = run.predict([expected["pair"]])
+    assert answer.probabilities == pytest.approx(expected["probabilities"], abs=1e-5)
+    assert len(run.metrics) == run.results["epoch"] == 1
+    options = {
+        "train": saved / "pairs.tsv",
+        "dev": saved / "pairs.tsv",
+        "epochs": 2,
+        "resume": True,
+    }
+    assert len(tinynli.train(out=tmp_path / "run", **expected["train"], **options).metrics) == 2

@@ -39,6 +39,7 @@ def test_tokenised_text_and_either_normal_form_give_the_same_tokens(text):
 
 
 def test_the_limits():
+    assert tokenise("n't" * 400)[-1] == "n't"
     assert len(tokenise("a " * MAX_TOKENS)) == MAX_TOKENS
     for text in "a " * (MAX_TOKENS + 1), "a" * 200_000:
         with pytest.raises(InputError, match="the limit is"):

@@ -32,13 +32,14 @@ def read(tmp_path, content, name="v.txt"):
     [
         ("v.txt", TEXT),
         ("v.txt", TEXT.replace("\n", "\r")),
+        ("v.bin.txt", "2 2\n" + TEXT),
         ("v.vec", "9 2\nthe 1 2 \nCat 0.5 -4 \n"),
         ("v.txt", "\ufeffthe\t1\t2\r\n\r\nCat\t5e-1\t-4\r\nthe\t7\t7"),
         ("v.txt.gz", gzip.compress(TEXT.encode(), mtime=0)),
         ("v.bin", b"2 2\n" + b"".join(ENTRIES)),
         ("v.bin.gz", gzip.compress(b"2 2\n" + b"\n".join(ENTRIES), mtime=0)),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_formats(tmp_path, name, content):
     assert read(tmp_path, content, name) == {"the": [1, 2], "Cat": [0.5, -4]}

@@ -17,7 +17,11 @@ from tinynli.terminal import say
 
 HELD_OUT, MOST_HELD_OUT = 0.1, 10_000  # of train, when there is no dev file
 FORMATS = [".jsonl", ".tsv", ".csv", ".txt", ".json", ".parquet"]  # preferred first
-SPLITS = {"train": r"train(ing)?", "dev": r"dev[a-z]*|val(id(ation)?)?", "test": r"test[a-z]*"}
+SPLITS = {
+    "train": r"train(ing)?(set|data)?",
+    "dev": r"dev[a-z]*|val(id(ation)?)?",
+    "test": r"test[a-z]*",
+}
 
 
 @dataclass(frozen=True)
@@ -99,7 +103,9 @@ def _find_splits(files: Sequence[Path], place: Path) -> dict[str, Path]:
             ]
             if hits:
                 key = max(hits)[1]
-                other = found.setdefault(path.parent, {}).setdefault(key, path)
+                own_folder = re.fullmatch("|".join(SPLITS.values()), path.parent.name.lower())
+                home = path.parent.parent if own_folder else path.parent  # as in dev/dev.csv
+                other = found.setdefault(home, {}).setdefault(key, path)
                 if not other.name.lower().startswith(stem):
                     raise InputError(f"{other} or {path}? Choose with --train, --dev and --test")
     trains = [
@@ -110,10 +116,11 @@ def _find_splits(files: Sequence[Path], place: Path) -> dict[str, Path]:
         problem = (
             f"several training files ({', '.join(map(str, trains[:4]))})"
             if trains
-            else 'no file with "train" in its name'
+            else 'no file with the word "train" in its name'
         )
         raise InputError(f"{place} has {problem}: name the files with --train, --dev and --test")
-    rest = {key: path for key, path in sorted(found[trains[0].parent].items()) if path != trains[0]}
+    together = next(named for named in found.values() if trains[0] in named.values())
+    rest = {key: path for key, path in sorted(together.items()) if path != trains[0]}
     first_dev = next((key for key in rest if key.startswith("dev")), None)
     return {"train": trains[0], **{"dev" if k == first_dev else k: p for k, p in rest.items()}}
 
@@ -158,4 +165,5 @@ def load_corpus(data: str | Path, layout: Layout | None = None) -> Corpus:
         if set(members := [place / member for member in known.members]) <= set(files):
             files, layout = members, layout or Layout()
             layout = replace(layout, labels=layout.labels or known.labels)
-    return from_files(str(data), _find_splits(files, place), layout)
+    name = str(data) if data in downloads.CORPORA else place.resolve().name  # a run keeps no path
+    return from_files(name, _find_splits(files, place), layout)

@@ -43,21 +43,24 @@ def json_lines_records(lines: Iterable[str], name: str, layout: Layout) -> Itera
     return _records(((f"{name}, line {n}", _parse(line, name, n)) for n, line in filled), layout)
 
 
+def _rows_of(document: dict[str, Any]) -> list[Any]:
+    values = list(document.values())
+    if values and all(isinstance(column, dict) for column in values):  # pandas: by the row's key
+        return [{name: column.get(key) for name, column in document.items()} for key in values[0]]
+    if len(values) > 1 and all(isinstance(c, list) and len(c) == len(values[0]) for c in values):
+        return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
+    lists = [v for v in values if isinstance(v, list) and v and isinstance(v[0], dict)]
+    wrapper = len(lists) == 1 and not {"premise", "sentence1"} & set(document)
+    return lists[0] if wrapper else [document]
+
+
 def json_records(path: Path, name: str, layout: Layout) -> Iterator[Record]:
     """One document: a list of rows, an object that holds such a list, or one of columns."""
     with open_text(path, layout.encoding) as stream:
         text = stream.read()
     require_text(text, name, 1, layout.encoding)
     rows = _parse(text, name, 1)
-    if isinstance(rows, dict):
-        lists = [v for v in rows.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
-        columns = [list(v.values()) if isinstance(v, dict) else v for v in rows.values()]
-        if len(lists) == 1:
-            rows = lists[0]
-        elif all(isinstance(c, list) and len(c) == len(columns[0]) for c in columns):
-            rows = [dict(zip(rows, row, strict=True)) for row in zip(*columns, strict=True)]
-        else:
-            rows = [rows]
+    rows = _rows_of(rows) if isinstance(rows, dict) else rows
     return _records(((f"{name}, row {n}", row) for n, row in enumerate(rows, 1)), layout)
 
 

@@ -63,7 +63,7 @@ def to_rows(records: Iterable[Record]) -> Iterator[Row]:
     for where, *sentences, label in records:
         texts = [json.dumps(s) if type(s) in (int, float) else s for s in sentences]
         try:
-            if None in texts:
+            if any(s is None or s != s for s in sentences):  # pandas writes NaN for nothing
                 raise InputError("a sentence is missing")
             if isinstance(label, list | dict):
                 raise InputError("a label must be a name or a number")

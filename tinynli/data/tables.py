@@ -35,17 +35,18 @@ def _find_start(head: list[str], name: str, layout: Layout) -> tuple[int, str, l
     def fields(line: str, separator: str) -> list[str]:
         return next(_reader([line], separator, separator != "\t", strict=False), [])
 
+    numbered = numbered_columns(layout)  # numbers are never names: a row may well hold a 2 and a 3
+    names = Layout() if numbered else layout
     for number, line in enumerate(head, 1):
         for separator in SEPARATORS:
             try:
-                if columns := find_columns(header := fields(line, separator), layout):
-                    return number, separator, header, columns
+                if columns := find_columns(header := fields(line, separator), names):
+                    return number, separator, header, numbered or columns
             except ValueError as error:
                 raise InputError(f"{name}, line {number}: {error}") from None
 
     # With no header, columns are known by number, or by one of three holding inference labels.
     filled = [line for line in head if line.strip(SEPARATORS + " \r\n")]
-    numbered = numbered_columns(layout)
     for separator in SEPARATORS:
         rows = [fields(line, separator) for line in filled]
         if numbered and len(rows[0]) > max(column or 0 for column in numbered):

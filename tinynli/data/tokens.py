@@ -45,7 +45,7 @@ def normalise(text: str) -> str:
 @lru_cache(maxsize=100_000)
 def _split(chunk: str) -> Sentence:
     pieces = _TOKEN.findall(normalise(chunk).replace("\u200b", " "))
-    if len(pieces) > 1:  # split until nothing changes, so that tokenising twice is as once
+    if len(pieces) > 1 and len(chunk) < 200:  # until nothing changes, so twice is as once
         return tuple(token for piece in pieces for token in _split(piece))
     return tuple(sys.intern(_TREEBANK.get(piece, piece)) for piece in pieces)
 

@@ -76,8 +76,8 @@ def _binary_entries(stream: IO[bytes]) -> Iterator[tuple[str, str, Array]]:
 
 
 def read_entries(path: Path) -> Iterator[tuple[str, Array]]:
-    """Each word with its float32 vector. A name with .bin in it means word2vec's binary format."""
-    entries = _binary_entries if ".bin" in path.name.lower() else _text_entries
+    """Each word with its float32 vector. A name ending in .bin means word2vec's binary format."""
+    entries = _binary_entries if path.name.lower().endswith((".bin", ".bin.gz")) else _text_entries
     with open_bytes(path) as stream:
         try:
             for where, word, vector in entries(stream):

@@ -2,7 +2,6 @@
 
 import base64
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -32,7 +31,6 @@ def report_page(folder: RunFolder, results: dict[str, Any], dev: Scores) -> str:
         f"{record.settings.model}: report",
         "report.html",
         record=record,
-        data=Path(record.data["name"]).name,
         results=results,
         dev=dev,
         curves=base64.b64encode(curves.encode()).decode(),

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from statistics import mean, stdev
 
 from tinynli import storage
@@ -26,7 +25,7 @@ def _conditions(record: Record) -> list[str]:
     name, width = record.vectors["name"], record.vectors["width"]
     vectors = f"`{name}`, {width} wide" if name else "random and learned"
     counts = ", ".join(f"{pairs:,} {split}" for split, pairs in sizes.items())
-    lines = [f"Data: `{Path(record.data['name']).name}`, with {counts} pairs. Vectors: {vectors}."]
+    lines = [f"Data: `{record.data['name']}`, with {counts} pairs. Vectors: {vectors}."]
     if sizes != SNLI:
         lines.append(
             f"**The data is not the papers'.** They train on all {SNLI['train']:,} pairs of SNLI; "
