@@ -40,6 +40,8 @@ def execute(lesson: Path) -> None:
 def main() -> None:
     shutil.rmtree(PAGES, ignore_errors=True)
     shutil.copytree(ROOT / "docs", PAGES / "docs")
+    for page in (PAGES / "docs").glob("*.md"):
+        page.write_text(notebooks.linked(page.read_text("utf-8")), "utf-8")
     (PAGES / "lessons").mkdir()
     lessons = "".join(f"lessons/{path.stem}\n" for path in sources.LESSONS.values())
     manual = "".join(f"docs/{path.stem}\n" for path in sorted((ROOT / "docs").glob("*.md")))

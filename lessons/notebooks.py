@@ -40,7 +40,7 @@ def notebook_of(lesson: Path, prepare: Callable[[str], str]) -> Any:
 
 def linked(markdown: str) -> str:
     """Links to lessons lead to their notebooks."""
-    return re.sub(r"(\(\d\d_\w+)\.py\)", r"\1.ipynb)", markdown)
+    return re.sub(r"(\b\d\d_\w+)\.py\)", r"\1.ipynb)", markdown)
 
 
 def syllabus() -> str:
