@@ -27,9 +27,9 @@ def say(message: str) -> None:
 @contextmanager
 def progress(title: str, total: int | None, done: int = 0) -> Iterator[Callable[[int], None]]:
     """A bar that vanishes when it ends. Yields the function that advances it."""
-    console = Console(stderr=True)
+    console = Console(stderr=True, force_jupyter=False)
     columns = *Progress.get_default_columns(), TimeElapsedColumn()
-    hidden = quiet or not (console.is_terminal or console.is_jupyter)
+    hidden = quiet or not sys.stderr.isatty()
     with Progress(
         *columns, console=console, transient=True, disable=hidden, refresh_per_second=2,
         redirect_stdout=False,
