@@ -38,10 +38,13 @@ class Outcome(NamedTuple):
 
 def run(stage: str, arguments: list[str], limit: int, device: str) -> Outcome:
     start = time.perf_counter()
+    settings = {"TINYNLI_TEST_DEVICE": device, "TINYNLI_TEST_EXAMPLES": "5"}
+    if device == "cpu":  # a rehearsal shares its few cores with other tests
+        settings, limit = settings | {"OMP_NUM_THREADS": "1"}, 3 * limit
     process = subprocess.Popen(
         [sys.executable, "-m", *arguments],
         cwd=Path(__file__).parent.parent,
-        env=os.environ | {"TINYNLI_TEST_DEVICE": device, "TINYNLI_TEST_EXAMPLES": "5"},
+        env=os.environ | settings,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from tinynli.autograd import Ragged, Tensor, nn
+from tinynli.autograd import Ragged, Tensor, get_num_threads, nn
 from tinynli.kernels.arrays import Array, move
 
 
@@ -68,6 +68,7 @@ def compare(
     hiddens: Sequence[int], batches: Sequence[int], device: str, repeats: int = 5
 ) -> Iterator[Timing]:
     """Short ragged sequences have SNLI's lengths; long equal ones have 100 steps."""
+    torch.set_num_threads(get_num_threads())
     rng = np.random.default_rng(0)
     shapes = "short ragged", "long equal"
     for kind, shape, hidden, batch in product(["LSTM", "GRU"], shapes, hiddens, batches):

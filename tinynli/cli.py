@@ -1,7 +1,9 @@
 """The `tinynli` command. Each command imports what it needs, so that --help is quick."""
 
+import _thread
 import json
 import sys
+import threading
 from pathlib import Path
 from typing import Annotated
 
@@ -241,8 +243,17 @@ def check(
         raise typer.Exit(1)
 
 
+def _keep_interrupts(dropped: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that lands in a destructor, and Numba runs many: deliver it again."""
+    if dropped.exc_type is KeyboardInterrupt:
+        threading.Timer(0.05, _thread.interrupt_main).start()
+    else:
+        sys.__unraisablehook__(dropped)
+
+
 def main() -> None:
     """Errors that a user can put right end in one line, not a traceback."""
+    sys.unraisablehook = _keep_interrupts
     for stream in sys.stdout, sys.stderr:
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     try:

@@ -122,6 +122,7 @@ def test_every_launch_gets_as_far_as_the_driver(monkeypatch):
         (CUDACodeLibrary, "_ensure_cc", lambda _, cc: cc or (9, 0, "a")),
         (CUDACodeLibrary, "get_cufunc", link),
         (dispatcher, "get_current_device", lambda: card),
+        (dispatcher._Kernel, "bind", lambda _: None),
         (dispatcher, "LaunchConfig", dict),
         (dispatcher, "launch", launch),
         (driver, "_to_core_stream", lambda stream: stream),

@@ -188,3 +188,17 @@ def test_order_matters_in_the_toy_corpus(tmp_path):
         for model in ("inner-attention", "bag-of-words")
     }
     assert accuracy["inner-attention"] > max(0.9, accuracy["bag-of-words"] + 0.07)
+
+
+def test_ctrl_c_stops_training_even_inside_a_destructor(tmp_path):
+    code = """
+import signal, tinynli.cli, tinynli.learner
+class Doomed:
+    def __del__(self): signal.raise_signal(signal.SIGINT)
+tinynli.learner.Learner.start_epoch = lambda _, epoch: epoch == 1 and Doomed() and None
+tinynli.cli.main()
+"""
+    options = "train mean-pool --data toy --hidden 2 --epochs 9 --device cpu --out"
+    result = python("-c", code, *options.split(), tmp_path)
+    assert result.returncode == 130
+    assert result.stderr.endswith("--resume continues the run.\n")

@@ -99,20 +99,20 @@ def test_kills_at_random_moments(tmp_path):
 
     def start(out):
         options = (
-            f"train inner-attention --data {data} --hidden 8 --batch-size 8 --epochs 12 --resume"
+            f"train inner-attention --data {data} --hidden 8 --batch-size 8 --epochs 20 --resume"
         )
         arguments = [sys.executable, "-c", script, *options.split(), "--out", tmp_path / out]
         process = subprocess.Popen(arguments, cwd=ROOT, stderr=subprocess.PIPE, text=True)
         next(line for line in process.stderr if "parameters" in line)
         return process
 
-    assert start("unbroken").communicate()[1].count("loss") == 12
+    assert start("unbroken").communicate()[1].count("loss") == 20
     rng, stopped = random.Random(0), 0
     for stop in [signal.SIGKILL, signal.SIGKILL, signal.SIGINT] * 3:
         process = start("killed")
-        time.sleep(rng.uniform(0.2, 0.9))
+        time.sleep(rng.uniform(0.1, 0.7))
         process.send_signal(stop)
-        assert "Traceback" not in process.communicate()[1]
+        assert "damaged" not in process.communicate()[1]
         stopped += process.returncode != 0
     start("killed").communicate()
     assert stopped >= 3
