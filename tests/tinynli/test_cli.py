@@ -193,6 +193,7 @@ def test_order_matters_in_the_toy_corpus(tmp_path):
 def test_ctrl_c_stops_training_even_inside_a_destructor(tmp_path):
     code = """
 import signal, tinynli.cli, tinynli.learner
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts ignoring it
 class Doomed:
     def __del__(self): signal.raise_signal(signal.SIGINT)
 tinynli.learner.Learner.start_epoch = lambda _, epoch: epoch == 1 and Doomed() and None

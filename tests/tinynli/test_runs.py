@@ -95,7 +95,12 @@ def test_a_full_disk_at_any_write_and_then_more_epochs(tmp_path, monkeypatch, mo
 @pytest.mark.slow
 def test_kills_at_random_moments(tmp_path):
     data = write_corpus(tmp_path / "data", small_corpus(600))
-    script = "import tinynli.cli, tinynli.epochs as e; e.CHECKPOINT_SECONDS = 0; tinynli.cli.main()"
+    script = """
+import signal, tinynli.cli, tinynli.epochs
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts ignoring it
+tinynli.epochs.CHECKPOINT_SECONDS = 0
+tinynli.cli.main()
+"""
 
     def start(out):
         options = (
