@@ -152,20 +152,7 @@ def test_the_leaders_bad_input_ends_the_job(tmp_path):
 @needs_mpi
 @pytest.mark.slow
 def test_a_studys_runs_are_dealt_out_whole(tmp_path, data):
-    options = [
-        "--vectors",
-        "none",
-        "--models",
-        "mean-pool",
-        "--seeds",
-        "3",
-        "--limit",
-        "12",
-        "--epochs",
-        "1",
-        "--device",
-        "cpu",
-    ]
+    options = "--vectors none --models mean-pool --seeds 3 --limit 12 --epochs 1 --device cpu"
     result = on_ranks(2, "reproduce", "--data", data, "--out", tmp_path / "out", *options.split())
     assert result.stdout.count("| mean-pool |") == 1, result.stderr
     assert result.stderr.count("epoch 1:") == 2  # the leader's own two runs

@@ -112,10 +112,12 @@ tinynli.cli.main()
         return process
 
     assert start("unbroken").communicate()[1].count("loss") == 20
+    epoch = min(each["seconds"] for each in RunFolder(tmp_path / "unbroken").read_metrics())
     rng, stopped = random.Random(0), 0
     for stop in [signal.SIGKILL, signal.SIGKILL, signal.SIGINT] * 3:
         process = start("killed")
-        time.sleep(rng.uniform(0.1, 0.7))
+        next((line for line in process.stderr if "loss" in line), None)
+        time.sleep(rng.uniform(0, 1.5) * epoch)
         process.send_signal(stop)
         assert "damaged" not in process.communicate()[1]
         stopped += process.returncode != 0
