@@ -5,8 +5,8 @@ TINYNLI := $(BIN)/tinynli
 PYTEST := $(BIN)/python -m pytest -q -n auto --maxprocesses 4
 TORCH := torch==2.13.0
 
-# $(call option,flag,VARIABLE) passes a variable on, if it was set on make's command line.
-option = $(if $(and $($(2)),$(filter command,$(origin $(2)))),--$(1) '$($(2))')
+# $(call option,flag,VARIABLE) passes a variable on, if it is set.
+option = $(if $($(2)),--$(1) '$($(2))')
 
 .PHONY: help demo test test-all gradcheck lint reproduce-snli bench gpu-check lessons dev
 

@@ -102,7 +102,7 @@ def reproduce(
     """Finished runs are kept and a stopped one is continued. Returns the table, as Markdown."""
     require_count("limit", limit)
     require_count("epochs", epochs)
-    team, device = ranks.current(), choose_device(device)
+    team, device, out = ranks.current(), choose_device(device), out.expanduser()
     runs = {e.name: [RunFolder(out / e.name / f"seed-{n}") for n in range(seeds)] for e in entries}
 
     def prepare() -> tuple[Corpus, list[list[Job]]]:

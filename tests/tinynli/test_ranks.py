@@ -183,3 +183,23 @@ def test_shares_cover_the_batch_with_about_equal_tokens(costs, size):
 
 def test_the_longest_runs_are_dealt_first():
     assert _deal({"a": 1, "b": 2, "c": 5, "d": 2}, 2) == [["c"], ["a", "b", "d"]]
+
+
+@needs_mpi
+def test_each_rank_takes_its_own_gpu():
+    two_stand_in_cards = """
+import sys
+from types import SimpleNamespace as Fake
+from tinynli import devices, ranks
+from tinynli.kernels.cuda import probe
+used = [0]
+card = lambda number: Fake(use=lambda: used.append(number))
+sys.modules["cupy"] = Fake(cuda=Fake(Device=card, runtime=Fake(getDeviceCount=lambda: 2)))
+probe.working_cupy = lambda: None
+with ranks.joined() as team:
+    devices.choose_device("cuda")
+    cards = team.gather(used[-1])
+team.leads and print(cards)
+sys.exit()
+"""
+    assert on_ranks(3, before=two_stand_in_cards).stdout == "[0, 1, 0]\n"
