@@ -29,7 +29,7 @@ def _conditions(record: Record) -> list[str]:
     if sizes != SNLI:
         lines.append(
             f"**The data is not the papers'.** They train on all {SNLI['train']:,} pairs of SNLI; "
-            f"this has {sizes['train'] / SNLI['train']:.0%} as many."
+            f"this has {sizes['train'] / SNLI['train']:.1%} as many."
         )
     if not re.fullmatch(GLOVE, name or "") or width != 300:
         lines.append("**The vectors are not the papers',** which are GloVe 840B, 300 wide.")
