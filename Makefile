@@ -59,7 +59,7 @@ gpu-check: ## Check and time the CUDA path on a GPU (DEVICE=cpu rehearses it)
 	fi; \
 	$$python -m benchmarks.gpu_check $(call option,device,DEVICE)
 
-dev: .venv/.test .venv/.lint .venv/.site .venv/.torch .venv/.gpu ## Install all that CI uses, PyTorch and the CUDA compiler too
+dev: .venv/.oracle .venv/.test .venv/.lint .venv/.site .venv/.torch .venv/.gpu ## Install all that CI uses, PyTorch and the CUDA compiler too
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit("tinynli needs Python 3.11 or newer: pass PYTHON=" if sys.version_info < (3, 11) else 0)'
@@ -75,6 +75,10 @@ $(BIN)/python:
 
 .venv/.gpu: .venv/.core
 	if [ "$$(uname)" = Linux ]; then $(BIN)/python -m pip install --quiet --editable '.[gpu]'; fi
+	@touch $@
+
+.venv/.oracle: .venv/.torch
+	$(BIN)/python -m pip install --quiet transformers
 	@touch $@
 
 .venv/.torch: .venv/.core

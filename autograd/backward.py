@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from tinynli.autograd.function import Function, recording
+from tinynli.autograd.function import Function, recording, watcher
 from tinynli.autograd.tensor import Tensor
 from tinynli.kernels.arrays import module_of
 
@@ -13,10 +13,6 @@ def node(tensor: Tensor) -> int:
     return id(tensor.creator or tensor)
 
 
-def sources(tensor: Tensor) -> list[Tensor]:
-    return [x for x in tensor.creator.inputs if x.requires_grad] if tensor.creator else []
-
-
 def topological_order(root: Tensor) -> list[Tensor]:
     """All that `root` depends on, each after its own inputs. A loop: graphs can be very deep."""
     order, seen, stack = [], set(), [(root, False)]
@@ -24,10 +20,12 @@ def topological_order(root: Tensor) -> list[Tensor]:
         tensor, inputs_done = stack.pop()
         if inputs_done:
             order.append(tensor)
-        elif node(tensor) not in seen:
-            seen.add(node(tensor))
+        elif (key := node(tensor)) not in seen:
+            seen.add(key)
             stack.append((tensor, True))
-            stack += [(x, False) for x in sources(tensor)]
+            for x in tensor.creator.inputs if tensor.creator else ():
+                if x.requires_grad:
+                    stack.append((x, False))
     return order
 
 
@@ -38,38 +36,46 @@ def backpropagate(
 
     In this order a tensor is reached only after all its uses, so its gradient is complete.
     """
-    wanted = {node(tensor) for tensor in order}
-    gradients = {node(tensor): seed for tensor in order[-1:]}
+    gradients: dict[int, Tensor | None] = dict.fromkeys(map(node, order))
+    gradients |= {node(root): seed for root in order[-1:]}
     for tensor in reversed(order):
-        gradient, op = gradients.pop(node(tensor), None), tensor.creator
+        gradient, op = gradients.pop(node(tensor)), tensor.creator
         if gradient is None:
             continue
         yield tensor, gradient
-        if op is None or not wanted.intersection(map(node, op.inputs)):
+        if op is None or gradients.keys().isdisjoint(map(node, op.inputs)):
             continue
-        for x, part in zip(op.inputs, _run_rule(op, gradient, create_graph), strict=True):
-            if part is not None and (key := node(x)) in wanted:
-                part = _fit(part, x, op)
-                gradients[key] = gradients[key] + part if key in gradients else part
+        for x, part in zip(op.inputs, _run_rule(op, gradient, create_graph)):  # noqa: B905
+            if part is not None and (key := node(x)) in gradients:
+                if part._data.shape != x._data.shape or part._data.dtype != x._data.dtype:
+                    part = _fit(part, x, op)
+                so_far = gradients[key]
+                gradients[key] = part if so_far is None else so_far + part
 
 
 def _run_rule(op: Function, gradient: Tensor, create_graph: bool) -> list[Tensor | None]:
-    name = type(op).__name__
-    if op.changes != [x.changes[0] for x in op.inputs]:
+    name, changes = type(op).__name__, 0
+    for x in op.inputs:
+        changes += x.changes[0]
+    if changes != op.changes:
         raise RuntimeError(
             f"an input of {name} was changed after the forward pass, by an optimiser step or an "
             "assignment to .data: call backward first, or run the forward pass again"
         )
-    result = op.run("backward", gradient)
-    parts = result if isinstance(result, tuple | list) else [result]
+    watch = watcher.get()
+    result = watch(op, "backward", gradient) if watch else op.backward(gradient)
+    parts = list(result) if isinstance(result, (tuple, list)) else [result]
     if len(parts) != len(op.inputs):
         raise ValueError(f"{name}.backward gave {len(parts)} gradients for {len(op.inputs)} inputs")
-    if create_graph and not all(part is None or isinstance(part, Tensor) for part in parts):
-        raise NotImplementedError(
-            f"{name} has no higher-order gradient, because its backward pass works on raw arrays: "
-            "use its reference form, which is made of primitive ops"
-        )
-    return [part if part is None or isinstance(part, Tensor) else Tensor(part) for part in parts]
+    for i, part in enumerate(parts):
+        if part is not None and not isinstance(part, Tensor):
+            if create_graph:
+                raise NotImplementedError(
+                    f"{name} has no higher-order gradient, because its backward pass works on "
+                    "raw arrays: use its reference form, which is made of primitive ops"
+                )
+            parts[i] = Tensor(part)
+    return parts
 
 
 def _fit(gradient: Tensor, x: Tensor, op: Function) -> Tensor:
@@ -133,7 +139,8 @@ def grad(
     asked = {node(x) for x in inputs}
     reached, order = set(asked), []
     for tensor in topological_order(output):  # keep only what lies between inputs and output
-        if node(tensor) in reached or any(node(x) in reached for x in sources(tensor)):
+        sources = tensor.creator.inputs if tensor.creator else ()
+        if node(tensor) in reached or any(node(x) in reached for x in sources):
             reached.add(node(tensor))
             order.append(tensor)
     with recording(create_graph):

@@ -6,13 +6,15 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from tinynli.autograd.tensor import Tensor
-from tinynli.kernels.arrays import Array, module_for, require_one_device
+from tinynli.kernels.arrays import Array, module_of, require_one_device
 
 # Context variables, so that each thread has its own.
 _recording = ContextVar("recording", default=True)
 # For debugging tools. If set, it runs each op's passes: watch(op, "forward", *arguments).
-_watcher: ContextVar[Callable[..., Any] | None] = ContextVar("watcher", default=None)
+watcher: ContextVar[Callable[..., Any] | None] = ContextVar("watcher", default=None)
 
 
 @contextmanager
@@ -24,7 +26,7 @@ def _setting(variable: ContextVar[Any], value: Any) -> Iterator[None]:
         variable.reset(token)
 
 
-recording, watching = partial(_setting, _recording), partial(_setting, _watcher)
+recording, watching = partial(_setting, _recording), partial(_setting, watcher)
 
 
 def no_grad() -> AbstractContextManager[None]:
@@ -46,39 +48,44 @@ class Function:
     forward: Callable[..., Array]
     backward: Callable[..., Any]
     inputs: tuple[Tensor, ...]
-    changes: list[int]  # how often each input had been changed when we used it
+    changes: int  # how often the inputs had been changed when we used them
     result: Array
     view = False  # whether the output may share the input's memory
 
     @classmethod
     def apply(cls, *operands: Any, **options: Any) -> Tensor:
-        op = cls()
-        vars(op).update(options)
-        op.inputs = tuple([x if isinstance(x, Tensor) else Tensor(x) for x in operands])
-        arrays = [x.data for x in op.inputs]
-        require_one_device(arrays, cls.__name__)
-        output = Tensor(op.run("forward", *arrays))
+        op, arrays, needed, changes = cls(), [], False, 0
+        for x in operands:
+            if not isinstance(x, Tensor):
+                tensors = [x if isinstance(x, Tensor) else Tensor(x) for x in operands]
+                return cls.apply(*tensors, **options)
+            arrays.append(x._data)
+            needed = needed or x.requires_grad
+            changes += x.changes[0]
+        if options:
+            vars(op).update(options)
+        op.inputs = operands
+        require_one_device(arrays, op)
+        watch = watcher.get()
+        output = Tensor(watch(op, "forward", *arrays) if watch else op.forward(*arrays))
         if cls.view:
-            output.changes = op.inputs[0].changes
-        needed = _recording.get() and any(x.requires_grad for x in op.inputs)
-        if needed and output.dtype.kind == "f":
-            op.changes = [x.changes[0] for x in op.inputs]
-            op.result = output.data
+            output.changes = operands[0].changes
+        if needed and _recording.get() and output._data.dtype.kind == "f":
+            op.changes, op.result = changes, output._data
             output.requires_grad, output.creator = True, op
         return output
-
-    def run(self, which: str, *arguments: Any) -> Any:
-        watch = _watcher.get()
-        return watch(self, which, *arguments) if watch else getattr(self, which)(*arguments)
 
     @property
     def output(self) -> Tensor:
         """Made anew from the array: holding the Tensor that holds us would be a reference cycle."""
-        output = Tensor(self.result, requires_grad=True)
-        output.creator = self
+        output = Tensor(self.result)
+        output.requires_grad, output.creator = True, self
         return output
 
     @property
     def xp(self) -> Any:
         """NumPy or CuPy, whichever holds the inputs."""
-        return module_for("cuda" if any(x.device == "cuda" for x in self.inputs) else "cpu")
+        for x in self.inputs:
+            if (xp := module_of(x._data)) is not np:
+                return xp
+        return np

@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from tinynli.autograd import neural, shaping
+from tinynli.autograd import fused, neural, shaping
 from tinynli.autograd.alignment import align
-from tinynli.autograd.linked import take
+from tinynli.autograd.linked import Scale, take
 from tinynli.autograd.ragged import Ragged
 from tinynli.autograd.randomness import generator
 from tinynli.autograd.tensor import Tensor
@@ -19,6 +19,8 @@ __all__ = [
     "concatenate",
     "cross_entropy",
     "dropout",
+    "gelu",
+    "layer_norm",
     "linear",
     "log_softmax",
     "logsumexp",
@@ -51,10 +53,10 @@ def concatenate(xs: Sequence[X], axis: int = 0) -> X:
     if axis == 0:
         lengths = np.concatenate([x.lengths for x in xs])
         return Ragged(concatenate([x.values for x in xs]), lengths)
-    if all(
+    if first.index is not None and all(
         len(x.rows) == len(first.rows)
         and x.segments is first.segments
-        and np.array_equal(x.token_rows, first.token_rows)
+        and np.array_equal(x.token_rows, first.index)
         for x in xs
     ):
         return first.map(lambda _: concatenate([x.rows for x in xs], axis))
@@ -83,6 +85,8 @@ def linear(x: X, weight: Tensor, bias: Tensor | None = None) -> X:
     def affine(x: Tensor) -> Tensor:
         if x.shape[-1:] != weight.shape[1:]:
             raise ValueError(f"this layer takes {weight.shape[1]} features, not shape {x.shape}")
+        if bias is not None and bias.shape != weight.shape[:1]:
+            return linear(x, weight) + bias
         if x.ndim == 2:
             return neural.Affine.apply(x, *parameters)
         matrix = x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
@@ -100,6 +104,22 @@ def maxout(x: X) -> X:
         return neural.Maxout.apply(x)
 
     return rowwise(larger, x)
+
+
+def gelu(x: X) -> X:
+    """x times the chance that a standard normal number is below x: a smooth ReLU."""
+    return rowwise(fused.Gelu.apply, x)
+
+
+def layer_norm(x: X, weight: Tensor, bias: Tensor, eps: float = 1e-5) -> X:
+    """(x - mean) / sqrt(variance + eps) * weight + bias, over the last axis."""
+
+    def normalise(x: Tensor) -> Tensor:
+        if x.shape[-1:] != weight.shape or not weight.size:
+            raise ValueError(f"this layer takes {weight.size} features, not shape {x.shape}")
+        return fused.Standardise.apply(x, eps=eps) * weight + bias
+
+    return rowwise(normalise, x)
 
 
 def softmax(x: Tensor, axis: int = -1, mask: Any = None) -> Tensor:
@@ -151,5 +171,6 @@ def dropout(x: X, p: float = 0.5, training: bool = True, shared: bool = False) -
     if isinstance(x, Tensor):
         return x * mask(x.shape, x)
     if shared:
-        return x * x.spread(mask((len(x), x.rows.shape[1]), x.rows))
+        factors = mask((len(x), x.rows.shape[1]), x.rows).data
+        return x.like(Scale.apply(x.values, factors=factors, segments=x.segments))
     return x * mask((x.segments.total, *x.rows.shape[1:]), x.rows)

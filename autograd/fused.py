@@ -39,6 +39,35 @@ class SegmentMax(Function):
         return segments.maximum_backward(self.inputs[0].data, self.result, grad.data, self.segments)
 
 
+class Standardise(Function):
+    """(x - mean) / sqrt(variance + eps), along the last axis."""
+
+    eps: float
+
+    def forward(self, x: Array) -> Array:
+        from tinynli.kernels import rows
+
+        y, self.deviations = rows.standardise(x, self.eps)
+        return y
+
+    def backward(self, grad: Tensor) -> Array:
+        from tinynli.kernels import rows
+
+        return rows.standardise_backward(self.result, self.deviations, grad.data)
+
+
+class Gelu(Function):
+    def forward(self, x: Array) -> Array:
+        from tinynli.kernels import rows
+
+        return rows.gelu(x)
+
+    def backward(self, grad: Tensor) -> Array:
+        from tinynli.kernels import rows
+
+        return rows.gelu_backward(self.inputs[0].data, grad.data)
+
+
 class AdditiveScores(Function):
     segments: Segments
 

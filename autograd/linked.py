@@ -10,7 +10,7 @@ from tinynli.autograd.function import Function
 from tinynli.autograd.ops import Gradients
 from tinynli.autograd.tensor import Tensor
 from tinynli.kernels.arrays import Array
-from tinynli.kernels.layout import Links
+from tinynli.kernels.layout import Links, Segments
 
 
 class Mix(Function):
@@ -27,26 +27,46 @@ class Mix(Function):
         links, (values, *weights) = self.links, self.inputs
         back = [transposed(w, links) for w in weights]
         d_values = Mix.apply(grad, *back, links=links.T) if values.requires_grad else None
-        return d_values, *(Dots.apply(grad, values, links=links) for _ in weights)
+        heads = weights[0].shape[1] if weights and weights[0].ndim == 2 else None
+        return d_values, *(Dots.apply(grad, values, links=links, heads=heads) for _ in weights)
 
 
 class Dots(Function):
-    """One number for each link: the dot product of its row of a with its row of b."""
+    """One number for each link: the dot product of its row of a with its row of b.
+
+    With `heads`, the rows are cut into that many slices, and a link has a number for each.
+    """
 
     links: Links
+    heads: int | None = None
 
     def forward(self, a: Array, b: Array) -> Array:
         from tinynli.kernels import sparse
 
-        return sparse.dots(a, b, self.links)
+        return sparse.dots(a, b, self.links, self.heads)
 
     def backward(self, grad: Tensor) -> Gradients:
         links, (a, b) = self.links, self.inputs
         return Mix.apply(b, grad, links=links), Mix.apply(a, transposed(grad, links), links=links.T)
 
 
+class Scale(Function):
+    """Each row times its segment's row of constant `factors`, which are never spread out."""
+
+    factors: Array
+    segments: Segments
+
+    def forward(self, x: Array) -> Array:
+        from tinynli.kernels import segments
+
+        return segments.scale(x, self.factors, self.segments)
+
+    def backward(self, grad: Tensor) -> Tensor:
+        return Scale.apply(grad, factors=self.factors, segments=self.segments)
+
+
 def transposed(weights: Tensor, links: Links) -> Tensor:
-    """One number for each link, in the order of `links.T`."""
+    """The links' numbers, in the order of `links.T`."""
     return weights[links.on(weights.device, "by_source")]
 
 

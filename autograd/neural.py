@@ -13,8 +13,7 @@ class Affine(Function):
     """x @ weight.T + bias for a matrix x, with no transposed copy of the weight's gradient."""
 
     def forward(self, x: Array, weight: Array, bias: Array | None = None) -> Array:
-        y = matmul(x, weight.T)
-        return y if bias is None else y + bias
+        return matmul(x, weight.T, bias)
 
     def backward(self, grad: Tensor) -> Gradients:
         x, weight = self.inputs[:2]

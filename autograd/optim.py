@@ -13,6 +13,8 @@ from tinynli.autograd.tensor import Tensor
 from tinynli.kernels.arrays import Array, device_of, module_of, move, require_one_device
 from tinynli.kernels.threads import one_blas_thread
 
+LARGE = 500_000  # such a parameter is updated alone, which saves copying its gradient
+
 
 def _clip_factor(gradients: list[Array], max_norm: float) -> tuple[Array, Array]:
     """The norm of all the gradients together, and the factor that brings it down to `max_norm`."""
@@ -70,7 +72,7 @@ class Optimizer:
         """The flat buffer. It is gathered again if a parameter was assigned, loaded or moved."""
         if any(p.data is not view for p, view in zip(self.parameters, self._views, strict=True)):
             arrays = [p.data for p in self.parameters]
-            require_one_device(arrays, type(self).__name__)
+            require_one_device(arrays, self)
             if len({array.dtype for array in arrays} | {np.result_type(arrays[0].dtype, "f")}) > 1:
                 raise TypeError("an optimiser's parameters must be all float32 or all float64")
             self._flat = module_of(arrays[0]).concatenate([array.ravel() for array in arrays])
@@ -86,7 +88,8 @@ class Optimizer:
         self._take_in_thawed()
         weights = self.weights
         xp, runs = module_of(weights), self._runs()
-        gradients = [xp.concatenate([self._gradient(i) for i in run]) for run in runs]
+        apart = [[self._gradient(i) for i in run] for run in runs]
+        gradients = [xp.concatenate(parts) if len(parts) > 1 else parts[0] for parts in apart]
         scale = xp.ones(1, weights.dtype)
         if self.max_norm is not None and runs:
             scale *= _clip_factor(gradients, self.max_norm)[1]
@@ -110,9 +113,11 @@ class Optimizer:
 
     def _runs(self) -> list[list[int]]:
         """Neighbours that have a gradient and the same number of steps behind them: usually all."""
-        live = [p.requires_grad and p.grad is not None for p in self.parameters]
-        ages = np.where(live, self.steps, -1).tolist()
-        return [list(run) for age, run in groupby(range(len(ages)), ages.__getitem__) if age >= 0]
+        kinds = [
+            (age, i if p.size > LARGE else -1) if p.requires_grad and p.grad is not None else None
+            for i, (p, age) in enumerate(zip(self.parameters, self.steps.tolist(), strict=True))
+        ]
+        return [list(run) for kind, run in groupby(range(len(kinds)), kinds.__getitem__) if kind]
 
     def _gradient(self, i: int) -> Array:
         p = self.parameters[i]

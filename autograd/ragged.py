@@ -13,7 +13,7 @@ from tinynli.autograd.linked import Dots, Mix, take
 from tinynli.autograd.shaping import Concatenate
 from tinynli.autograd.tensor import Tensor
 from tinynli.kernels.arrays import Array, move
-from tinynli.kernels.layout import Segments
+from tinynli.kernels.layout import Links, Segments
 
 
 class Ragged:
@@ -93,12 +93,13 @@ class Ragged:
         chosen, bounds = np.arange(len(self))[which], self.segments.bounds
         if chosen.ndim == 0:
             return self.values[bounds[chosen] : bounds[chosen + 1]]
+        if self.index is None and len(chosen) and (chosen[1:] == chosen[:-1] + 1).all():
+            rows = self.rows[bounds[chosen[0]] : bounds[chosen[-1] + 1]]
+            return Ragged(rows, self.lengths[chosen])
         segments, tokens = self.segments.rows_of(chosen)
-        if self.index is not None:
-            return Ragged(self.rows, segments, self.index[tokens])
-        if len(tokens) and (np.diff(tokens) == 1).all():
-            return Ragged(self.rows[tokens[0] : tokens[-1] + 1], segments)
-        return Ragged(take(self.rows, tokens), segments)
+        if self.index is None:
+            return Ragged(take(self.rows, tokens), segments)
+        return Ragged(self.rows, segments, self.index[tokens])
 
     def distinct(self) -> tuple[Ragged, Array]:
         """The sequences whose index differs, and each sequence's place among them."""
@@ -126,7 +127,7 @@ class Ragged:
         """The values of another Ragged, which must have our lengths. Anything else is itself."""
         if not isinstance(other, Ragged):
             return other
-        if not np.array_equal(self.lengths, other.lengths):
+        if self.segments is not other.segments and not np.array_equal(self.lengths, other.lengths):
             raise ValueError(f"the lengths differ: {self.lengths} and {other.lengths}")
         return other.values
 
@@ -164,6 +165,12 @@ class Ragged:
 
     def max(self) -> Tensor:
         return fused.SegmentMax.apply(self._matrix(), segments=self.segments)
+
+    def last(self) -> Tensor:
+        """[sequences, features]: each sequence's last token."""
+        ends = self.segments.bounds[1:][self.lengths > 0] - 1
+        links = Links(Segments(np.minimum(self.lengths, 1)), ends, self.segments.total)
+        return Mix.apply(self._matrix(), links=links)
 
     def softmax(self) -> Ragged:
         """Each feature's softmax over the tokens of its sequence."""

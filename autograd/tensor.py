@@ -27,14 +27,15 @@ class Tensor:
     __array_ufunc__ = None  # makes `array * tensor` call our __rmul__
 
     def __init__(self, data: Any, requires_grad: bool = False, dtype: Any = None) -> None:
-        if isinstance(data, Tensor):
-            data = data.data.copy()
-        if requires_grad and dtype is None and not hasattr(data, "dtype"):
-            dtype = np.float64  # Python's 2 and [1, 2] are numbers to differentiate, too
-        self._data: Array = module_of(data).asarray(data, dtype)
-        if self._data.dtype.kind not in ("f" if requires_grad else "fiub"):
+        if type(data) is not np.ndarray or dtype is not None:
+            data = data.data.copy() if isinstance(data, Tensor) else data
+            if requires_grad and dtype is None and not hasattr(data, "dtype"):
+                dtype = np.float64  # Python's 2 and [1, 2] are numbers to differentiate, too
+            data = module_of(data).asarray(data, dtype)
+        if data.dtype.kind not in ("f" if requires_grad else "fiub"):
             needed = "floats, to have a gradient" if requires_grad else "real numbers"
-            raise TypeError(f"a Tensor needs {needed}, not {self._data.dtype}")
+            raise TypeError(f"a Tensor needs {needed}, not {data.dtype}")
+        self._data: Array = data
         self.requires_grad = requires_grad
         self.grad: Array | None = None
         self.creator: Function | None = None  # None for a leaf of the graph
@@ -57,12 +58,12 @@ class Tensor:
         """`value` as the other operand of an op. It takes our dtype, so float32 stays float32."""
         if isinstance(value, Tensor):
             return value
-        dtype = self.dtype if self.dtype.kind == "f" else None
+        dtype = self._data.dtype if self._data.dtype.kind == "f" else None
         if device_of(value) == "cuda":
             return Tensor(value, dtype=dtype)
-        constant = Tensor(np.array(value, dtype))
+        constant = Tensor(array := np.array(value, dtype))
         # A number stays a NumPy scalar, which both devices accept.
-        constant._data = move(constant._data, self.device) if constant.ndim else constant._data[()]
+        constant._data = move(array, self.device) if array.ndim else array[()]
         return constant
 
     # What it is
@@ -165,7 +166,7 @@ class Tensor:
     __radd__, __rmul__ = __add__, __mul__
 
     def __rsub__(self, other: Any) -> Tensor:
-        return self.constant(other) - self
+        return ops.Subtract.apply(self.constant(other), self)
 
     def __rtruediv__(self, other: Any) -> Tensor:
         return self.constant(other) / self

@@ -34,22 +34,25 @@ def module_of(array: object) -> Any:
 
 def move(array: Array, device: str) -> Array:
     """The array on `device`; itself if it is there already."""
+    if device == "cpu" and type(array) is np.ndarray:
+        return array
     if device == "cpu" and device_of(array) == "cuda":
         return array.get()
     return module_for(device).asarray(array)
 
 
-def require_one_device(arrays: list[Array], user: str) -> None:
+def require_one_device(arrays: list[Array], user: object) -> None:
     """Plain numbers go with either device; arrays must agree."""
     if "cupy" in sys.modules:
         devices = {device_of(array) for array in arrays if not isinstance(array, np.generic)}
         if len(devices) > 1:
             raise DeviceError(
-                f"{user} got tensors on both cpu and cuda: move them to one device with .to()"
+                f"{type(user).__name__} got tensors on both cpu and cuda: move them to one device "
+                "with .to()"
             )
 
 
 def floats(*arrays: Array) -> list[Array]:
     """The arrays as a kernel wants them: contiguous, and all float32 or all float64."""
-    dtype = np.result_type(np.float32, *(array.dtype for array in arrays))
+    dtype = np.result_type(np.float32, *[array.dtype for array in arrays])
     return [module_of(array).ascontiguousarray(array, dtype) for array in arrays]

@@ -20,6 +20,8 @@ class Tables:
         return {}
 
     def on(self, device: str, name: str) -> Array:
+        if device == "cpu":
+            return getattr(self, name)
         if (device, name) not in self._copies:
             self._copies[device, name] = move(getattr(self, name), device)
         return self._copies[device, name]
@@ -30,12 +32,13 @@ class Segments(Tables):
 
     def __init__(self, lengths: Any) -> None:
         given = move(lengths, "cpu")
-        if given.ndim != 1 or (given.size and (given.dtype.kind not in "iu" or given.min() < 0)):
+        whole = given.ndim == 1 and (given.dtype.kind in "iu" or not given.size)
+        if not whole or np.count_nonzero(given < 0):
             raise ValueError(f"lengths must be a list of integers, 0 or more, not {given}")
         self.lengths: Array = given.astype(np.int64)
         self.lengths.setflags(write=False)
         self.bounds: Array = np.zeros(len(given) + 1, np.int64)
-        self.lengths.cumsum(out=self.bounds[1:])
+        np.add.accumulate(self.lengths, out=self.bounds[1:])
         self.total = int(self.bounds[-1])
 
     def __len__(self) -> int:
@@ -44,7 +47,7 @@ class Segments(Tables):
     @cached_property
     def owner(self) -> Array:
         """Each row's segment."""
-        return np.repeat(np.arange(len(self)), self.lengths)
+        return np.arange(len(self.lengths)).repeat(self.lengths)
 
     @cached_property
     def position(self) -> Array:

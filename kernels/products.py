@@ -12,29 +12,37 @@ from tinynli.kernels.arrays import Array, device_of
 SMALL = 200_000  # multiply-adds below which BLAS starts no threads of its own
 
 
-def matmul(a: Array, b: Array) -> Array:
-    """a @ b, by NumPy's rules."""
+def matmul(a: Array, b: Array, bias: Array | None = None) -> Array:
+    """a @ b by NumPy's rules, plus a `bias` for each column."""
     if a.ndim == b.ndim == 2 and a.shape[1] == b.shape[0] and a.size * b.shape[1] > SMALL:
-        return matmuls([(a, b)])[0]
-    return a @ b
+        return matmuls([(a, b, bias)])[0]
+    return a @ b if bias is None else a @ b + bias
 
 
-def matmuls(pairs: Sequence[tuple[Array, Array]]) -> list[Array]:
-    """a @ b for each pair of matrices. Pairs of one size that stand together run side by side."""
-    if device_of(pairs[0][0]) != "cpu":
-        return [a @ b for a, b in pairs]
-    count = threads.threads_for(sum(a.size * b.shape[1] for a, b in pairs))
-    pieces = count // math.gcd(count, len(pairs))  # so that each thread gets an equal share
+def _piece(a: Array, b: Array, bias: Array | None, out: Array) -> None:
+    np.matmul(a, b, out)
+    if bias is not None:
+        out += bias
+
+
+def matmuls(terms: Sequence[tuple[Array, Array, Array | None]]) -> list[Array]:
+    """a @ b + bias for each of `terms`. Those of one size that stand together run side by side."""
+    if device_of(terms[0][0]) != "cpu":
+        return [a @ b if bias is None else a @ b + bias for a, b, bias in terms]
+    count = threads.threads_for(sum([a.size * b.shape[1] for a, b, _ in terms]))
+    pieces = count // math.gcd(count, len(terms))  # so that each thread gets an equal share
     results, jobs = [], []
-    for a, b in pairs:
-        out = np.empty((len(a), b.shape[1]), np.result_type(a, b))
+    for a, b, bias in terms:
+        out = np.empty((len(a), b.shape[1]), np.result_type(a, b, a if bias is None else bias))
         results.append(out)
         # Every piece repacks the operand that is not cut, so cut the larger one.
         for start, stop in threads.split(max(out.shape), pieces):
+            cut = slice(start, stop)
             if out.shape[0] >= out.shape[1]:
-                jobs.append(partial(np.matmul, a[start:stop], b, out[start:stop]))
+                jobs.append(partial(_piece, a[cut], b, bias, out[cut]))
             else:
-                jobs.append(partial(np.matmul, a, b[:, start:stop], out[:, start:stop]))
+                part = None if bias is None else bias[cut]
+                jobs.append(partial(_piece, a, b[:, cut], part, out[:, cut]))
     with threads.one_blas_thread():
         threads.run(jobs, count)
     return results

@@ -54,9 +54,7 @@ def forward(
     reads = steps.tokens if index is None else index[steps.tokens]
     trace = Trace(cell, steps, inputs, reads, layers, state is None, h, m, saved)
 
-    x = matmuls([(inputs, layer.ih.T) for layer in layers])
-    for product, layer in zip(x, layers, strict=True):
-        product += layer.ih_bias
+    x = matmuls([(inputs, layer.ih.T, layer.ih_bias) for layer in layers])
     out = xp.empty((total + 2 * count, directions, size), inputs.dtype)
     _time_loop(inputs).forward(trace, x, out)
     out[total : total + count] = h[:, total:].swapaxes(0, 1)
@@ -85,16 +83,17 @@ def backward(
     skip = int(steps.offsets[1]) if trace.resting and total else 0  # rows whose h is zero
     pairs = [(dx[:, -width:].T, trace.inputs) for dx in sums]
     pairs += [(dz[skip:, :width].T, h[skip:total]) for dz, h in zip(deltas, trace.h, strict=True)]
+    ones = xp.ones((1, len(trace.inputs)), grad.dtype)
+    pairs += [(ones, dx) for dx in sums]
     if want_inputs:
         pairs += [(dx[:, -width:], layer.ih) for dx, layer in zip(sums, layers, strict=True)]
-    products, directions = matmuls(pairs), len(layers)
+    products, directions = matmuls([(a, b, None) for a, b in pairs]), len(layers)
 
     d_weights = []
-    for d, biases in enumerate(dx.sum(axis=0) for dx in sums):
-        d_weights.append(
-            Weights(products[d], products[directions + d], biases[-width:], biases[:width])
-        )
-    d_inputs = products[2 * directions] if want_inputs else None
+    for d in range(directions):
+        ih, hh, biases = products[d::directions][:3]
+        d_weights.append(Weights(ih, hh, biases[0, -width:], biases[0, :width]))
+    d_inputs = products[3 * directions] if want_inputs else None
     if want_inputs and directions == 2:
         d_inputs += products[-1]
     if trace.resting:

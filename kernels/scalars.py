@@ -51,6 +51,31 @@ def sigmoid(x: Real) -> Real:
     return HALF + HALF * tanh(HALF * x)
 
 
+# The normal distribution function is (1 + tanh(x R(x^2))) / 2, to within 1e-7 on [-6, 6].
+R0, R1, R2, R3 = np.array([7.97884492e-1, 3.633391329e-2, -3.295635819e-5, -5.527740946e-5], "f")
+R4, R5, R6 = np.array([3.973032052e-6, -1.336412849e-7, 1.809224337e-9], "f")
+S1, S2, S3, S4, S5, S6 = np.array([3, 5, 7, 9, 11, 13], "f") * [R1, R2, R3, R4, R5, R6]
+CERTAIN = np.float32(6)
+
+
+def fitted_normal(x: Real) -> tuple[Real, Real]:
+    x = clamp(x, CERTAIN)
+    s = x * x
+    t = rational_tanh(x * (R0 + s * (R1 + s * (R2 + s * (R3 + s * (R4 + s * (R5 + s * R6)))))))
+    slope = R0 + s * (S1 + s * (S2 + s * (S3 + s * (S4 + s * (S5 + s * S6)))))
+    return HALF + HALF * t, HALF * (ONE - t * t) * slope
+
+
+def normal(x: Real) -> tuple[Real, Real]:
+    """The standard normal's distribution function and density. In a kernel, float32 has a fit."""
+    return 0.5 * math.erfc(-x / math.sqrt(2.0)), math.exp(-0.5 * x * x) / math.sqrt(2 * math.pi)
+
+
+@overload(normal, jit_options={"forceinline": True, **OPTIONS}, strict=False)  # type: ignore[untyped-decorator]
+def _compiled_normal(x: Any) -> Any:
+    return fitted_normal if x == types.float32 else normal
+
+
 @inline
 def larger(a: Real, b: Real) -> Real:
     """max(a, b), and NaN if either is."""

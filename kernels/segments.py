@@ -1,4 +1,4 @@
-"""Softmax and maximum down each segment of the rows of a matrix, forward and backward."""
+"""Softmax, maximum and scaling down each segment of the rows of a matrix."""
 
 import math
 
@@ -67,11 +67,24 @@ def max_segment_backward(
             dx[t, j] = part if x[t, j] == y[s, j] else ZERO
 
 
+@inline
+def scale_segment(
+    s: int, lane: int, lanes: int, y: Array, x: Array, factors: Array, bounds: Array
+) -> None:
+    for t in range(bounds[s], bounds[s + 1]):
+        for j in mine(x.shape[1], lane, lanes):
+            y[t, j] = x[t, j] * factors[s, j]
+
+
 def _run(body: Body, segments: Segments, rows: int, *inputs: Array) -> Array:
     x, *others = floats(*inputs)
     out = module_of(x).empty((rows, x.shape[1]), x.dtype)
     launch(body, len(segments), x.size, out, x, *others, segments.on(device_of(x), "bounds"))
     return out
+
+
+def scale(x: Array, factors: Array, segments: Segments) -> Array:
+    return _run(scale_segment, segments, len(x), x, factors)
 
 
 def softmax(x: Array, segments: Segments) -> Array:

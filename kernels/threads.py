@@ -26,13 +26,13 @@ _blas_turn = threading.Lock()
 
 @cache
 def _blas() -> Any:
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 @cache
 def _default() -> int:
     """What BLAS would use: it has read OMP_NUM_THREADS and the cores we may run on."""
-    return int(min((each["num_threads"] for each in _blas().info()), default=os.cpu_count() or 1))
+    return int(min((library.num_threads for library in _blas()), default=os.cpu_count() or 1))
 
 
 def get_num_threads() -> int:
@@ -77,8 +77,15 @@ def _attempt(jobs: Sequence[Callable[[], object]], outcomes: SimpleQueue[Excepti
 def one_blas_thread() -> Iterator[None]:
     """The limit is the whole process's, so callers on several threads take turns."""
     _default()
-    with _blas_turn, _blas().limit(limits=1):
-        yield
+    with _blas_turn:
+        before = [(library, library.num_threads) for library in _blas()]
+        try:  # by hand: threadpoolctl's own `limit` takes longer than a small product
+            for library, _ in before:
+                library.set_num_threads(1)
+            yield
+        finally:
+            for library, count in before:
+                library.set_num_threads(count)
 
 
 def threads_for(work: float) -> int:

@@ -9,10 +9,12 @@ from tinynli import batches
 from tinynli.autograd import Tensor, nn, no_grad
 from tinynli.autograd import functional as F
 from tinynli.autograd.randomness import seeded
+from tinynli.data.lexicons import Lexicon
 from tinynli.data.pairs import Pair
 from tinynli.data.vectors import Vectors
+from tinynli.errors import InputError
 from tinynli.kernels.arrays import Array
-from tinynli.models import MODELS, WordVectors
+from tinynli.models import MODELS, Bert, WordVectors
 from tinynli.settings import Settings
 from tinynli.strategies import STRATEGIES
 
@@ -24,13 +26,17 @@ class Classifier:
         self,
         settings: Settings,
         classes: Sequence[str],
-        vectors: Vectors,
+        lexicon: Lexicon,
         build: Build | None = None,
     ) -> None:
         self.settings, self.classes = settings, list(classes)
         self.strategy = STRATEGIES[settings.strategy]
-        self.embed = WordVectors(vectors, settings.train_vectors)
+        self.embed: WordVectors | Bert
         with seeded(settings.seed):
+            if isinstance(lexicon, Vectors):
+                self.embed = WordVectors(lexicon, settings.train_vectors)
+            else:
+                self.embed = Bert(lexicon, settings.train_vectors)
             build = build or MODELS[settings.model]
             self.model = build(self.embed, len(classes), **settings.options)
 
@@ -38,6 +44,14 @@ class Classifier:
         premises, hypotheses = zip(*(self.strategy(p, h) for p, h, _ in pairs), strict=True)
         logits: Tensor = self.model(premises, hypotheses)
         return logits
+
+    def require_fit(self, pair: Pair, where: str) -> None:
+        """Refuse a pair that is longer than an encoder can read."""
+        if isinstance(self.embed, Bert):
+            try:
+                self.embed.encoder.ids(*self.strategy(pair.premise, pair.hypothesis))
+            except InputError as error:
+                raise InputError(f"{where}: {error}") from None
 
     def targets(self, pairs: Iterable[Pair]) -> Array:
         return np.array([self.classes.index(pair.label) for pair in pairs], np.int64)
@@ -51,15 +65,19 @@ class Classifier:
 
     def size(self) -> int:
         """Learned parameters, counted as the papers do: without the word vectors."""
-        learned = set(self.model.parameters()) - set(self.embed.parameters())
-        return sum(p.size for p in learned if p.requires_grad)
+        vectors = self.embed.parameters() if isinstance(self.embed, WordVectors) else []
+        return sum(p.size for p in set(self.model.parameters()) - set(vectors) if p.requires_grad)
+
+    @property
+    def _table(self) -> Tensor | None:
+        return self.embed.table.weight if isinstance(self.embed, WordVectors) else None
 
     def weights(self) -> dict[str, Array]:
         """The model's parameters, less the table of vectors, which a run stores once."""
         named = self.model.named_parameters()
-        return {name: p.numpy().copy() for name, p in named if p is not self.embed.table.weight}
+        return {name: p.numpy().copy() for name, p in named if p is not self._table}
 
     def load_weights(self, weights: Mapping[str, Array]) -> None:
         named = self.model.named_parameters()
-        table = {name: p.data for name, p in named if p is self.embed.table.weight}
+        table = {name: p.data for name, p in named if p is self._table}
         self.model.load_state_dict({**weights, **table})

@@ -45,7 +45,11 @@ def _open(run: Path, device: str, threads: int | None) -> "tinynli.Run":
 @app.command()
 def train(
     model: Annotated[
-        str, Argument(help="inner-attention, mean-pool, san, single-step or bag-of-words.")
+        str,
+        Argument(
+            help="inner-attention, san, san-bert, or a baseline: mean-pool, single-step, "
+            "single-step-bert, bag-of-words, lstm, gru, static-attention, word-by-word."
+        ),
     ],
     out: Annotated[Path, Option(help="The folder for this run.")],
     data: Annotated[
@@ -57,16 +61,29 @@ def train(
     test: Annotated[Path | None, Option(help="Pairs scored once, at the end.")] = None,
     vectors: Annotated[
         str | None,
-        Option(help="A file, glove.840B.300d or glove.6B.50d to 300d. [default: learned]"),
+        Option(
+            "--vectors",
+            "--encoder",
+            help="A file, glove.840B.300d, glove.6B.50d to 300d, or hf:NAME. [default: learned] "
+            "For san-bert, a name on huggingface.co or a folder. "
+            "[default: google-bert/bert-base-uncased]",
+        ),
     ] = None,
     train_vectors: Annotated[
         bool | None,
-        Option("--train-vectors/--freeze-vectors", help="Tune given vectors. [default: by recipe]"),
+        Option(
+            "--train-vectors/--freeze-vectors",
+            "--train-encoder/--freeze-encoder",
+            help="Tune the given vectors, or the encoder. [default: by recipe]",
+        ),
     ] = None,
     recipe: Annotated[str, Option(help="paper or best. Options below override it.")] = "best",
     strategy: Annotated[
         str | None,
-        Option(help="original, reverse-premise, double-premise, double-hypothesis, remove-shared."),
+        Option(
+            help="original, reverse-premise, double-premise, double-hypothesis, remove-shared or "
+            "hypothesis-only."
+        ),
     ] = None,
     limit: Limit = None,
     epochs: Epochs = None,
@@ -185,16 +202,28 @@ def explain(
 
 @app.command()
 def reproduce(
-    study: Annotated[str, Argument(help="Which table.")] = "snli",
-    data: Annotated[str, Option(help="A name, a folder or a zip.")] = "snli",
-    vectors: Annotated[str, Option(help="A name, a file, or none.")] = "glove.840B.300d",
+    study: Annotated[
+        str,
+        Argument(
+            help="snli, strategies, vectors, baselines, steps, bert, multinli, quora or scitail."
+        ),
+    ] = "snli",
+    data: Annotated[
+        str | None, Option(help="A name, a folder or a zip. [default: the paper's corpus]")
+    ] = None,
+    vectors: Annotated[
+        str | None,
+        Option("--vectors", "--encoder", help="As for train, or none. [default: the paper's]"),
+    ] = None,
     models: Annotated[str | None, Option(help="Only these rows, with commas between.")] = None,
     limit: Limit = None,
     epochs: Epochs = None,
     seeds: Annotated[int, Option(min=1, help="How many runs for each row.")] = 1,
     device: Device = "auto",
     threads: Threads = None,
-    out: Annotated[Path, Option(help="The folder for runs and table.")] = Path("runs/snli"),
+    out: Annotated[
+        Path | None, Option(help="The folder for runs and table. [default: runs/CORPUS]")
+    ] = None,
 ) -> None:
     """Train the papers' models, and set our accuracy beside theirs. Run it again to continue."""
     from tinynli import ranks
@@ -203,11 +232,10 @@ def reproduce(
     from tinynli.studies import choose
     from tinynli.terminal import printable
 
-    source = None if vectors == "none" else vectors
     with ranks.joined() as team:
         if threads:
             set_num_threads(threads)
-        table = run_study(choose(study, models), data, source, out, seeds, limit, epochs, device)
+        table = run_study(choose(study, models), data, vectors, out, seeds, limit, epochs, device)
     if team.leads:
         print(printable(table))
 

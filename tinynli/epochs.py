@@ -18,7 +18,7 @@ from tinynli.errors import Diverged
 from tinynli.kernels.arrays import Array
 from tinynli.learner import Learner
 from tinynli.runs import RunFolder
-from tinynli.scores import score
+from tinynli.scores import Scores, score
 from tinynli.terminal import duration, progress, say
 
 PATIENCE, MOST_EPOCHS = 3, 30  # when no number of epochs is given
@@ -52,6 +52,7 @@ class Training:
     corpus: Corpus
     folder: RunFolder
     place: Place = field(default_factory=Place)
+    best_dev: Scores | None = None  # if the best epoch was trained since the last resume
 
     def run(self, epochs: int | None) -> None:
         """Under MPI every rank runs this, with the same weights. Only the leader touches files."""
@@ -108,6 +109,7 @@ class Training:
                 "seconds": place.seconds,
             }
             following = Place([*place.epochs, metrics])
+            self.best_dev = dev if following.best is metrics else self.best_dev
             if following.best is metrics and self._writes:
                 facts = {"epoch": metrics["epoch"]}
                 storage.write_arrays(self.folder.weights, classifier.weights(), facts)

@@ -1,28 +1,24 @@
 """Learner: a classifier with its optimiser, which learns from one batch at a time."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
 
 from tinynli import batches, ranks
 from tinynli.autograd import functional as F
-from tinynli.autograd import optim
 from tinynli.classifier import Classifier
 from tinynli.data.pairs import Pair
 from tinynli.kernels.arrays import Array, module_of, move
+from tinynli.settings import OPTIMIZERS
 
-OPTIMIZERS: dict[str, Callable[..., optim.Optimizer]] = {
-    "sgd": partial(optim.SGD, momentum=0.9),
-    "rmsprop": partial(optim.RMSProp, alpha=0.9),
-    "adam": optim.Adam,
-    "adamax": optim.Adamax,
-}
 AVERAGE_EVERY = 8  # steps; neighbouring steps' weights are too alike to be worth a pass each
 
 
 class Learner:
-    def __init__(self, classifier: Classifier) -> None:
+    def __init__(self, classifier: Classifier, pairs: int = 0) -> None:
+        """`pairs` is the size of an epoch, which a warm-up is measured by."""
         settings, self.classifier = classifier.settings, classifier
+        self.warm_up = math.ceil(settings.warm_up * pairs / settings.batch_size)  # steps
         self.optimizer = OPTIMIZERS[settings.optimizer](
             classifier.model.parameters(), settings.lr, max_norm=settings.max_norm
         )
@@ -42,8 +38,10 @@ class Learner:
         total = sum(self._backward(part, len(part) / len(batch)) for part in batches.bounded(mine))
         if team.size > 1:
             total = self._sum_over_ranks(team, total)
+        if (number := int(self.optimizer.steps.max()) + 1) <= self.warm_up:
+            self.optimizer.lr = self.classifier.settings.lr * (number / self.warm_up)
         self.optimizer.step()
-        count, between = divmod(int(self.optimizer.steps.max()), AVERAGE_EVERY)
+        count, between = divmod(number, AVERAGE_EVERY)
         if self.average is not None and not between:
             # Step k counts as k^8, so the average spans about the last tenth of training, however
             # long that is. It does the work of a falling learning rate, with no end fixed ahead.

@@ -63,11 +63,16 @@ class Run:
         self.model.to(choose_device(device))
         return self
 
+    def _rows(self, pairs: Pairs, layout: Layout | None) -> Iterator[Row]:
+        for row in _rows(pairs, layout):
+            self.classifier.require_fit(row.tokens, row.where)
+            yield row
+
     def stream(
         self, pairs: Pairs, layout: Layout | None = None
     ) -> Iterator[tuple[Row, Prediction]]:
         """Each row with its prediction, in order and in constant memory."""
-        rows, ahead = tee(_rows(pairs, layout))
+        rows, ahead = tee(self._rows(pairs, layout))
         answers = self.classifier.probabilities(row.tokens for row in ahead)
         for answer, row in zip(answers, rows, strict=True):
             named = dict(zip(self.classes, answer.tolist(), strict=True))
@@ -78,7 +83,7 @@ class Run:
 
     def evaluate(self, pairs: Pairs, layout: Layout | None = None) -> Scores:
         found, skipped = ranks.current().from_leader(
-            lambda: labelled(_rows(pairs, layout), layout, self.classes)
+            lambda: labelled(self._rows(pairs, layout), layout, self.classes)
         )
         if not found:
             name = pairs if isinstance(pairs, str | Path) else "the list"
@@ -104,7 +109,7 @@ def load(path: str | Path, *, model: Build | None = None, device: str = "cpu") -
         )
     if not (folder.weights.exists() or folder.metrics.exists()):
         raise InputError(f"{path} has not finished an epoch: continue it with train --resume")
-    classifier = Classifier(record.settings, record.classes, folder.read_vectors(), model)
+    classifier = Classifier(record.settings, record.classes, folder.read_lexicon(), model)
     weights, _ = storage.read_arrays(folder.weights)
     try:
         classifier.load_weights(weights)

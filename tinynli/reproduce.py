@@ -1,42 +1,48 @@
-"""Running a study: each of its rows with each seed, then one table and the learning curves."""
+"""Running a study: each of its rows with each seed, then a table and two figures."""
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from tinynli import batches, ranks, storage
 from tinynli.classifier import Classifier
 from tinynli.data import downloads
 from tinynli.data.corpora import Corpus, load_corpus
-from tinynli.data.vectors import Vectors, vectors_for
 from tinynli.devices import choose_device
 from tinynli.epochs import MOST_EPOCHS, PATIENCE, Place
 from tinynli.learner import Learner
+from tinynli.pictures.accuracies import accuracy_figure
 from tinynli.pictures.curves import learning_curves
 from tinynli.pictures.table import results_table
+from tinynli.plans import Plan
 from tinynli.runs import RunFolder
 from tinynli.scores import score
-from tinynli.settings import require_count, resolve
-from tinynli.studies import Entry
+from tinynli.settings import require_count
+from tinynli.studies import Entry, Study
 from tinynli.terminal import duration, say
 from tinynli.training import train
 
 Job = tuple[str, int]  # a row's name, and a seed
 
 
-def _epoch_seconds(entry: Entry, corpus: Corpus, vectors: Vectors, device: str) -> float:
+def _epoch_seconds(entry: Entry, corpus: Corpus, vectors: str | None, device: str) -> float:
     """From a second or so of real steps, on a model that is then thrown away."""
-    settings = resolve(entry.model, "paper", entry.changes)
-    classifier = Classifier(settings, corpus.classes, vectors)
+    plan = Plan.of(entry.model, "paper", vectors if entry.pretrained else None, entry.changes)
+    sample = batches.shuffled(corpus.train, plan.settings.batch_size, [0])[:8]
+    few = replace(
+        corpus, train=[pair for batch in sample for pair in batch], dev=corpus.dev[:256], others={}
+    )
+    whole = plan.settings.train_vectors  # then an update takes longer the more words there are
+    classifier = Classifier(plan.settings, corpus.classes, plan.lexicon(corpus if whole else few))
     classifier.model.to(device)
     learner = Learner(classifier)
-    sample = batches.shuffled(corpus.train, settings.batch_size, [0])[:8]
     float(learner.step(sample[0]))  # compiles the kernels
     start = time.perf_counter()
     float(sum(learner.step(batch) for batch in sample))
     middle = time.perf_counter()
-    scored = score(classifier, corpus.dev[:256]).pairs
-    training = (middle - start) * len(corpus.train) / sum(map(len, sample))
+    scored = score(classifier, few.dev).pairs
+    training = (middle - start) * len(corpus.train) / len(few.train)
     return training + (time.perf_counter() - middle) * len(corpus.dev) / len(scored)
 
 
@@ -61,7 +67,7 @@ def _plan(
     entries: Sequence[Entry],
     runs: dict[str, list[RunFolder]],
     corpus: Corpus,
-    vectors: Vectors,
+    vectors: str | None,
     epochs: int | None,
     device: str,
 ) -> list[list[Job]]:
@@ -80,20 +86,25 @@ def _plan(
     return hands
 
 
-def _write_table(entries: Sequence[Entry], runs: dict[str, list[RunFolder]], out: Path) -> str:
-    table = results_table(entries, runs)
-    storage.write_atomically(out / "results.md", table)
+def _write_table(study: Study, runs: dict[str, list[RunFolder]], out: Path) -> str:
+    table = results_table(study, runs)
     curves = {name: [run.read_metrics() for run in folders] for name, folders in runs.items()}
-    storage.write_atomically(out / "curves.svg", learning_curves(curves))
-    say(f"\nWrote {out / 'results.md'} and {out / 'curves.svg'}")
+    prefix = "" if study.name == study.corpus else f"{study.name}-"  # studies may share a folder
+    for name, content in [
+        ("results.md", table),
+        ("accuracy.svg", accuracy_figure(study, runs)),
+        ("curves.svg", learning_curves(curves)),
+    ]:
+        storage.write_atomically(out / (prefix + name), content)
+        say(f"Wrote {out / (prefix + name)}")
     return table
 
 
 def reproduce(
-    entries: Sequence[Entry],
-    data: str,
-    vectors: str | None,
-    out: Path,
+    study: Study,
+    data: str | None = None,
+    vectors: str | None = None,
+    out: Path | None = None,
     seeds: int = 1,
     limit: int | None = None,
     epochs: int | None = None,
@@ -102,14 +113,16 @@ def reproduce(
     """Finished runs are kept and a stopped one is continued. Returns the table, as Markdown."""
     require_count("limit", limit)
     require_count("epochs", epochs)
-    team, device, out = ranks.current(), choose_device(device), out.expanduser()
+    team, device, entries = ranks.current(), choose_device(device), study.entries
+    corpus_name, out = data or study.corpus, (out or Path("runs", study.corpus)).expanduser()
+    vectors = None if vectors == "none" else vectors or study.vectors
     runs = {e.name: [RunFolder(out / e.name / f"seed-{n}") for n in range(seeds)] for e in entries}
 
     def prepare() -> tuple[Corpus, list[list[Job]]]:
-        named = downloads.CORPORA.get(data), downloads.VECTORS.get(vectors or "")
+        named = downloads.CORPORA.get(corpus_name), downloads.VECTORS.get(vectors or "")
         downloads.fetch([download for download in named if download])
-        corpus = load_corpus(data).prepared(limit, seed=0)
-        return corpus, _plan(entries, runs, corpus, vectors_for(corpus, vectors), epochs, device)
+        corpus = load_corpus(corpus_name).prepared(limit, seed=0)
+        return corpus, _plan(entries, runs, corpus, vectors, epochs, device)
 
     corpus, hands = team.from_leader(prepare)
     with ranks.working_as(ranks.ALONE):
@@ -117,8 +130,9 @@ def reproduce(
             entry = next(entry for entry in entries if entry.name == name)
             say(f"\n{name}, seed {seed}")
             train(
-                entry.model, corpus, out=runs[name][seed].path, vectors=vectors, recipe="paper",
+                entry.model, corpus, out=runs[name][seed].path, recipe="paper",
+                vectors=vectors if entry.pretrained else None,
                 epochs=epochs, device=device, resume=True, seed=seed, limit=limit, **entry.changes,
             )  # fmt: skip
     team.wait()
-    return team.from_leader(lambda: _write_table(entries, runs, out))
+    return team.from_leader(lambda: _write_table(study, runs, out))

@@ -10,15 +10,14 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from tinynli import __version__, storage
+from tinynli.data import lexicons
 from tinynli.data.corpora import Corpus
-from tinynli.data.vectors import Vectors
+from tinynli.data.lexicons import Lexicon
 from tinynli.errors import InputError
 from tinynli.settings import Settings
 
-FORMAT = 1
+FORMAT = 2  # format 1 lacks only settings whose defaults say what it did
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class Record:
     versions: dict[str, str]
 
     @staticmethod
-    def of(settings: Settings, corpus: Corpus, vectors: Vectors, source: object) -> "Record":
+    def of(settings: Settings, corpus: Corpus, vectors: Lexicon, source: object) -> "Record":
         libraries = {name: version(name) for name in ("numpy", "numba")}
         return Record(
             settings,
@@ -40,7 +39,7 @@ class Record:
             {"name": corpus.name, "splits": corpus.fingerprint()},
             {
                 "name": None if source is None else Path(str(source)).name,
-                "width": vectors.table.shape[1],
+                "width": vectors.width,
                 "sha256": vectors.sha256(),
             },
             {"tinynli": __version__, "python": platform.python_version(), **libraries},
@@ -82,9 +81,9 @@ class RunFolder:
             raise InputError(f"{self.path} is not a run, or is damaged: it has no run.json")
         stored = storage.read_json(self.record)
         try:
-            if (found := stored.pop("format")) != FORMAT:
+            if (found := stored.pop("format")) not in range(1, FORMAT + 1):
                 raise InputError(
-                    f"{self.path} has format {found}, and this release reads format {FORMAT}: "
+                    f"{self.path} has format {found}, and this release reads up to {FORMAT}: "
                     "upgrade tinynli"
                 )
             if stored.pop("checksum") != storage.checksum_of(stored):
@@ -93,10 +92,8 @@ class RunFolder:
         except (AttributeError, KeyError, TypeError) as error:
             raise storage.damaged(self.record, repr(error)) from None
 
-    def read_vectors(self) -> Vectors:
-        arrays, facts = storage.read_arrays(self.vectors)
-        words = arrays["words"].tobytes().decode(errors="surrogatepass").split("\n")
-        return Vectors(words, arrays["table"], **facts)
+    def read_lexicon(self) -> Lexicon:
+        return lexicons.from_stored(*storage.read_arrays(self.vectors))
 
     def read_checkpoint(self) -> tuple[dict[str, Any], Any] | None:
         """None if training has not begun. Weights are never written before a checkpoint is."""
@@ -140,7 +137,7 @@ class RunFolder:
                 if new and not self.record.exists():  # refused before it began
                     shutil.rmtree(self.path, ignore_errors=True)
 
-    def begin(self, record: Record, vectors: Vectors) -> None:
+    def begin(self, record: Record, vectors: Lexicon) -> None:
         """Start a run here, or see that `record` continues the one that is here."""
         if not self.record.exists():
             content = asdict(record)
@@ -149,6 +146,4 @@ class RunFolder:
         elif changed := self.read_record().differences(record):
             raise InputError(f"cannot resume {self.path}: {'; '.join(changed)}")
         if not self.vectors.exists():
-            words = np.frombuffer("\n".join(vectors.words).encode(errors="surrogatepass"), np.uint8)
-            facts = {"spread": vectors.spread, "trained": vectors.trained}
-            storage.write_arrays(self.vectors, {"table": vectors.table, "words": words}, facts)
+            storage.write_arrays(self.vectors, *vectors.stored())

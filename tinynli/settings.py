@@ -1,15 +1,22 @@
 """Everything that decides what a run learns, and each model's recipes for it."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, fields
+from functools import partial
 from numbers import Integral
 from typing import Any
 
+from tinynli.autograd import optim
 from tinynli.errors import InputError
 from tinynli.strategies import STRATEGIES
 
-OPTIMIZERS = "sgd", "rmsprop", "adam", "adamax"
+OPTIMIZERS: dict[str, Callable[..., optim.Optimizer]] = {
+    "sgd": partial(optim.SGD, momentum=0.9),
+    "rmsprop": partial(optim.RMSProp, alpha=0.9),
+    "adam": optim.Adam,
+    "adamax": optim.Adamax,
+}
 MOST = {"hidden": 4096, "steps": 100}
 
 
@@ -26,10 +33,11 @@ class Settings:
     optimizer: str = "adam"
     lr: float = 1e-3
     halve_every: int | None = None  # epochs
+    warm_up: float = 0.0  # the part of the first epoch in which the rate rises from 0
     max_norm: float | None = None
     average: bool = False  # score and keep a running average of the weights
     standardise: bool = False  # the vectors
-    train_vectors: bool = False
+    train_vectors: bool = False  # or the encoder
     width: int = 300  # of the random vectors that stand in when none are given
     options: dict[str, Any] = field(default_factory=dict)  # the model's own arguments
 
@@ -45,6 +53,11 @@ _INNER_BEST = _INNER | _BEST | {"lr": 3e-3, "hidden": 150, "input_gain": 0.4}
 _INNER_BEST |= {"exact_match": True, "distance": True}
 _SAN_BEST = _SAN | _BEST | {"lr": 1e-3, "dropout": 0.15}
 _SAN_BEST |= {"exact_match": True, "shared_ffn": True, "cosine": 8.0, "compare": True}
+_BASELINE: Recipe = {"hidden": 100, "dropout": 0.1}
+_BERT: Recipe = {"lr": 3e-5, "warm_up": 0.1, "max_norm": 1.0, "batch_size": 32, "dropout": 0.1}
+_BERT |= {"train_vectors": True}
+_BERT_BEST = _BERT | {"lr": 5e-5, "average": True}
+FROZEN_LR = 1e-3  # BERT's rates are for weights that are pretrained
 
 RECIPES: dict[str, dict[str, Recipe]] = {
     "inner-attention": {"paper": _INNER, "best": _INNER_BEST},
@@ -52,6 +65,12 @@ RECIPES: dict[str, dict[str, Recipe]] = {
     "san": {"paper": _SAN | {"steps": 5}, "best": _SAN_BEST | {"steps": 5}},
     "single-step": {"paper": _SAN, "best": _SAN_BEST},
     "bag-of-words": {"paper": _INNER, "best": _INNER | _BEST},
+    "san-bert": {"paper": _BERT | {"steps": 5}, "best": _BERT_BEST | {"steps": 5}},
+    "single-step-bert": {"paper": _BERT, "best": _BERT_BEST},
+    **{
+        name: {"paper": _BASELINE, "best": _BASELINE | _BEST}
+        for name in ("lstm", "gru", "static-attention", "word-by-word")
+    },
 }
 
 
@@ -66,10 +85,24 @@ def require_count(name: str, value: object, least: int = 1, most: float = math.i
         raise InputError(f"{name.replace('_', ' ')} must be a whole number, {span}, not {value!r}")
 
 
-def resolve(model: str, recipe: str, changes: dict[str, Any]) -> Settings:
-    """A recipe with the user's changes. What is no field of Settings goes to the model."""
+def _as_recipe(settings: Settings) -> Recipe:
+    no_recipe_has = "model", "recipe", "strategy", "seed", "limit", "options"
+    return {k: v for k, v in vars(settings).items() if k not in no_recipe_has} | settings.options
+
+
+def resolve(
+    model: str, recipe: str, changes: dict[str, Any], begun: Settings | None = None
+) -> Settings:
+    """A recipe with the user's changes. What is no field of Settings goes to the model.
+
+    A run that has `begun` keeps the recipe as it was then, whatever a later release makes of it.
+    """
     require_choice("recipe", recipe, ["paper", "best"])
     chosen = RECIPES.get(model, {}).get(recipe, {})
+    if chosen.get("warm_up") and changes.get("train_vectors") is False:
+        chosen = chosen | {"lr": FROZEN_LR}
+    if begun and (begun.model, begun.recipe) == (model, recipe):
+        chosen = _as_recipe(begun)
     plain = {name: v.item() if hasattr(v, "item") else v for name, v in changes.items()}  # NumPy's
     chosen = chosen | {name: value for name, value in plain.items() if value is not None}
     general = {f.name: chosen.pop(f.name) for f in fields(Settings) if f.name in chosen}
@@ -84,8 +117,10 @@ def resolve(model: str, recipe: str, changes: dict[str, Any]) -> Settings:
         require_count(name, chosen.get(name), most=most)
     if not 0 < settings.lr < math.inf:
         raise InputError(f"the learning rate must be above 0, not {settings.lr}")
+    if not 0 <= settings.warm_up <= 1:
+        raise InputError(f"warm up must be from 0 to 1, not {settings.warm_up}")
     if not 0 <= chosen.get("dropout", 0) < 1:
         raise InputError(f"dropout must be at least 0 and below 1, not {chosen['dropout']}")
     if model in RECIPES and "steps" in chosen and "steps" not in RECIPES[model][recipe]:
-        raise InputError(f"{model} has no answer steps: --steps is for san")
+        raise InputError(f"{model} has no answer steps: --steps is for san and san-bert")
     return settings

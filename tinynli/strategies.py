@@ -20,4 +20,5 @@ STRATEGIES: dict[str, Strategy] = {
     "double-premise": lambda p, h: (p + p, h),
     "double-hypothesis": lambda p, h: (p, h + h),
     "remove-shared": remove_shared,
+    "hypothesis-only": lambda p, h: ((), h),  # a control: what can be guessed with no premise
 }

@@ -26,8 +26,10 @@ from tinynli.autograd.nn.sequences import (
     reference_lstm,
     unrolled,
 )
+from tinynli.autograd.nn.transformer import GELU, LayerNorm, MultiheadAttention
 
 __all__ = [
+    "GELU",
     "GRU",
     "LSTM",
     "AdditiveAttention",
@@ -38,10 +40,12 @@ __all__ = [
     "Embedding",
     "GRUCell",
     "LSTMCell",
+    "LayerNorm",
     "Linear",
     "Maxout",
     "Module",
     "ModuleList",
+    "MultiheadAttention",
     "Parameter",
     "ReLU",
     "SequenceFunction",

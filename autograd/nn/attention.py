@@ -40,9 +40,15 @@ class AdditiveAttention(Module):
         self.score = Linear(hidden_size, 1, bias=False)
         self.scores = scores
 
-    def forward(self, query: Tensor, keys: Ragged) -> tuple[Tensor, Ragged]:
-        """[sequences, query_size] and the keys give [sequences, key_size] and [tokens, 1] alpha."""
-        alpha = self.scores(self.key(keys), self.query(query), self.score.weight[0]).softmax()
+    def forward(
+        self, query: Tensor, keys: Ragged, projected: Ragged | None = None
+    ) -> tuple[Tensor, Ragged]:
+        """[sequences, query_size] and the keys give [sequences, key_size] and [tokens, 1] alpha.
+
+        To attend to the same keys many times, work out `projected = layer.key(keys)` once.
+        """
+        projected = self.key(keys) if projected is None else projected
+        alpha = self.scores(projected, self.query(query), self.score.weight[0]).softmax()
         return keys.sum(alpha), alpha
 
 
@@ -51,15 +57,19 @@ class DotProductAttention(Module):
 
     weights = softmax(query . key * scale),  context = sum of weights * value
 
-    `scale` defaults to 1 / sqrt(features), and the values to the keys.
+    `scale` defaults to 1 / sqrt(features), and the values to the keys. With `heads`, the features
+    are cut into that many slices, and each slice attends by itself.
     """
 
-    def __init__(self, scale: float | None = None, dropout: float = 0.0) -> None:
-        self.scale, self.dropout = scale, Dropout(dropout)
+    def __init__(
+        self, scale: float | None = None, dropout: float = 0.0, heads: int | None = None
+    ) -> None:
+        self.scale, self.dropout, self.heads = scale, Dropout(dropout), heads
 
     def forward(
         self, queries: Ragged, keys: Ragged, values: Ragged | None = None
     ) -> tuple[Ragged, Alignment]:
-        scale = 1 / math.sqrt(keys.rows.shape[1]) if self.scale is None else self.scale
-        weights = align(queries, keys).map(lambda scores: scores * scale).softmax()
+        size = keys.rows.shape[1] / (self.heads or 1)
+        scale = 1 / math.sqrt(size) if self.scale is None else self.scale
+        weights = align(queries, keys, self.heads).map(lambda scores: scores * scale).softmax()
         return weights.map(self.dropout) @ (keys if values is None else values), weights

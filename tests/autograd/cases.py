@@ -153,10 +153,21 @@ def mix(s):
     return Ragged.sum, [s.ragged(lengths, s.size()), s.ragged(lengths, 1)]
 
 
+def scale(s):
+    x = s.ragged(s.lengths(), s.size())
+    factors = s.tensor((len(x), x.rows.shape[1])).data
+
+    def function(x):
+        return linked.Scale.apply(x.values, factors=factors, segments=x.segments)
+
+    return function, [x]
+
+
 def dots(s):
-    first, features = s.lengths(), s.size()
+    first, heads = s.lengths(), s.draw(st.sampled_from([None, 1, 2]))
+    features = s.size() * (heads or 1)
     inputs = [s.ragged(lengths, features) for lengths in (first, s.lengths(len(first)))]
-    return lambda a, b: F.align(a, b).T.scores, inputs
+    return lambda a, b: F.align(a, b, heads).T.scores, inputs
 
 
 def additive(s):
@@ -218,10 +229,16 @@ PRIMITIVE = {
     neural.Interleave: interleave,
     linked.Mix: mix,
     linked.Dots: dots,
+    linked.Scale: scale,
 }
 FUSED = {
     fused.SegmentSoftmax: pooling(Ragged.softmax),
     fused.SegmentMax: pooling(Ragged.max),
+    fused.Standardise: lambda s: (
+        lambda x: fused.Standardise.apply(x, eps=0.1),
+        [s.tensor((*s.shape(), 1 + s.size()))],
+    ),
+    fused.Gelu: unary(F.gelu),
     fused.AdditiveScores: additive,
     fused.FusedGates: gates,
     fused.FusedRecurrence: recurrence,

@@ -87,6 +87,29 @@ def test_convolution_and_maxout(size):
     agree(F.maxout(ours(x)).values, torch.max_pool1d(y, 2), [*leaves, (x.rows, tx)])
 
 
+def test_layer_norm_and_gelu():
+    ours, theirs, x = nn.LayerNorm(5), torch.nn.LayerNorm(5), normal(2, 3, 5)
+    for parameter in theirs.parameters():
+        torch.nn.init.normal_(parameter)
+    leaves, tx = paired(ours, theirs), twin(x)
+    agree(F.gelu(ours(x)), torch.nn.functional.gelu(theirs(tx)), [*leaves, (x, tx)])
+
+
+def test_multihead_attention():
+    ours, theirs = nn.MultiheadAttention(6, 3), torch.nn.MultiheadAttention(6, 3, batch_first=True)
+    state = theirs.double().state_dict()
+    for kind in "weight", "bias":
+        parts = state.pop(f"in_proj_{kind}").chunk(3)
+        state |= {f"{name}_proj.{kind}": part for name, part in zip("qkv", parts, strict=True)}
+    ours.double().load_state_dict(state)
+    inputs = [normal(2, 3, 6), normal(2, 5, 6, seed=1), normal(2, 5, 6, seed=2)]
+    twins, padding = [twin(x) for x in inputs], torch.arange(5) >= torch.tensor([[5], [2]])
+    expected, weights = theirs(*twins, padding, average_attn_weights=False)
+    context, alignment = ours(*map(Ragged.from_padded, inputs, [None, [5, 2], [5, 2]]))
+    assert_close(alignment.matrix(1), weights[1, :, :, :2].permute(1, 2, 0))
+    agree(context.to_padded(), expected, zip(inputs, twins, strict=True))
+
+
 def test_dot_product_attention():
     inputs = [normal(2, 3, 4), normal(2, 5, 4, seed=1), normal(2, 5, 2, seed=2)]
     twins = [twin(x) for x in inputs]
@@ -110,7 +133,8 @@ def test_dot_product_attention():
         ("Adamax", {"lr": 0.1, "eps": 0.1}),
     ],
 )
-def test_optimisers(name, options, clip):
+def test_optimisers(name, options, clip, monkeypatch):
+    monkeypatch.setattr(optim, "LARGE", 1000 if options else 10_000)
     ours = [normal(3, 1000), normal(4, seed=1), normal(seed=2)]
     theirs, rng = [twin(p) for p in ours], np.random.default_rng(0)
     make = partial(getattr(optim, name), max_norm=55 if clip == "inside" else None)

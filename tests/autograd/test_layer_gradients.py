@@ -38,12 +38,15 @@ def additive(**options):
     return case
 
 
-def dot_product(s):
-    queries = s.lengths()
-    keys, layer = s.lengths(len(queries)), nn.DotProductAttention(dropout=0.3)
-    forward = layer.forward
-    layer.forward = lambda *inputs: forward(*inputs)[0]
-    return layer, [s.ragged(queries, 2), s.ragged(keys, 2), s.ragged(keys, 3)]
+def across(make, values):
+    def case(s):
+        queries = s.lengths()
+        keys, layer = s.lengths(len(queries)), make()
+        forward = layer.forward
+        layer.forward = lambda *inputs: forward(*inputs)[0]
+        return layer, [s.ragged(queries, 4), s.ragged(keys, 4), s.ragged(keys, values)]
+
+    return case
 
 
 def embedding(s):
@@ -81,7 +84,10 @@ LAYERS = {
     "GRUCell reference": cell(nn.GRUCell, step=nn.gru_step),
     "AdditiveAttention": additive(),
     "AdditiveAttention reference": additive(scores=reference_scores),
-    "DotProductAttention": dot_product,
+    "DotProductAttention": across(lambda: nn.DotProductAttention(dropout=0.3), 3),
+    "MultiheadAttention": across(lambda: nn.MultiheadAttention(4, 2, dropout=0.3), 4),
+    "LayerNorm": lambda s: (nn.LayerNorm(3), [s.ragged(s.lengths(), 3)]),
+    "GELU": on_ragged(lambda s: nn.GELU()),
 }
 
 
@@ -105,7 +111,7 @@ def test_layer(name, data):
         manual_seed(1)  # the same dropout masks at every call
         return layer(*inputs)
 
-    sample = 3 if name.startswith(("LSTM", "GRU")) else None
+    sample = 3 if name.startswith(("LSTM", "GRU", "Multihead")) else None
     gradcheck(function, inputs, parameters=dict(layer.named_parameters()), sample=sample)
 
 
@@ -117,6 +123,13 @@ def test_ragged_rearrangements(lengths):
         x = Ragged(rows.to(DEVICE), lengths)
         queries = queries.to(DEVICE)
         again = Ragged.from_padded(x.to_padded(4) + 1, lengths)
-        return x.reverse() * again - x.spread(queries), x.mean(), x.dot(queries), x[::-1], x[0]
+        return (
+            x.reverse() * again - x.spread(queries),
+            x.mean(),
+            x.last(),
+            x.dot(queries),
+            x[::-1],
+            x[0],
+        )
 
     gradcheck(function, [rng.normal(size=(sum(lengths), 2)), rng.normal(size=(len(lengths), 2))])

@@ -33,8 +33,9 @@ def use_every_kernel(dtype, monkeypatch):
     x, rows = ragged([2, 3], 2, dtype=dtype), normal(2, 2, dtype=dtype)
     outputs = [
         x.max(),
+        F.gelu(ready(nn.LayerNorm(2))(rows)),
         x.dot(rows).values,
-        F.dropout(rows),
+        F.dropout(x, shared=True).values,
         ready(nn.AdditiveAttention(2, 2, 2))(rows, x)[0],
     ]
     outputs += [ready(nn.LSTMCell(2, 2))(rows)[0], ready(nn.GRUCell(2, 2))(rows)]

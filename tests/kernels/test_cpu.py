@@ -1,5 +1,6 @@
 """Scalar functions, threads, products and the compile cache."""
 
+import math
 import shutil
 
 import numba
@@ -8,7 +9,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from tests.support import ROOT, assert_close, python
-from tinynli.kernels import scalars, threads
+from tinynli.kernels import rows, scalars, threads
 from tinynli.kernels.products import matmuls
 
 
@@ -29,6 +30,15 @@ def test_tanh_and_sigmoid(dtype, error):
     np.testing.assert_array_equal(edges, [[1, -1, 0, np.nan], [1, 0, 0.5, np.nan]])
 
 
+def test_float32_gelu_is_the_exact_one_to_rounding():
+    x = np.append(np.linspace(-12, 12, 100_001), [-1e30, 1e30, np.nan])
+    exact, ones = x * [0.5 * math.erfc(-v / math.sqrt(2)) for v in x], np.ones_like(x)
+    np.testing.assert_allclose(rows.gelu(x), exact, 1e-14)
+    np.testing.assert_allclose(rows.gelu(x.astype("f")), exact, 1e-6, 2e-6)
+    slopes = rows.gelu_backward(x.astype("f"), ones.astype("f"))
+    np.testing.assert_allclose(slopes, rows.gelu_backward(x, ones), 0, 1e-5)
+
+
 @pytest.mark.parametrize("count", [1, 2, 5])
 def test_split_products_are_right_and_give_blas_its_threads_back(count):
     threads.set_num_threads(count)
@@ -36,8 +46,9 @@ def test_split_products_are_right_and_give_blas_its_threads_back(count):
     pairs = [
         (rng.random((m, 200)), rng.random((n, 200)).T) for m, n in [(301, 90), (3, 700), (0, 4)]
     ]
-    for product, (a, b) in zip(matmuls(pairs), pairs, strict=True):
-        assert_close(product, a @ b)
+    terms = [(a, b, rng.random(b.shape[1])) for a, b in pairs]
+    for product, (a, b, bias) in zip(matmuls(terms), terms, strict=True):
+        assert_close(product, a @ b + bias)
     assert threadpool_info() == before
 
 

@@ -3,11 +3,10 @@
 from functools import cache
 
 from tests.support import DEVICE, python
-from tinynli.classifier import Classifier
+from tests.tinynli.tiny_bert import tiny_bert
 from tinynli.data import toy
 from tinynli.data.corpora import Corpus
-from tinynli.data.vectors import vectors_for
-from tinynli.settings import resolve
+from tinynli.plans import Plan
 
 
 @cache
@@ -18,10 +17,17 @@ def small_corpus(train=96):
     )
 
 
-def small_classifier(model, recipe="paper", device=DEVICE, **changes):
-    settings = resolve(model, recipe, {"hidden": 4, "width": 6, "train_vectors": True} | changes)
-    corpus = small_corpus()
-    classifier = Classifier(settings, corpus.classes, vectors_for(corpus, None, settings.width))
+def small(model, hidden=4, width=6):
+    """The options of `train` that make a model this small."""
+    if model.endswith("-bert"):
+        return {"vectors": tiny_bert(2 * hidden)}
+    return {"vectors": None, "hidden": hidden, "width": width}
+
+
+def small_classifier(model, recipe="paper", device=DEVICE, hidden=4, width=6, **changes):
+    options = small(model, hidden, width)
+    plan = Plan.of(model, recipe, options.pop("vectors"), options | changes)
+    classifier = plan.classifier(small_corpus(), plan.lexicon(small_corpus()))
     classifier.model.to(device)
     return classifier
 

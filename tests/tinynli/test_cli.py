@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import re
-import socket
 
 import pytest
 
@@ -108,53 +107,6 @@ def test_bad_settings_are_refused_and_leave_no_run(tmp_path, options, message):
 def test_wilson_interval():
     assert wilson_interval(81, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)
     assert wilson_interval(0, 20) == pytest.approx((0, 0.1611), abs=1e-4)
-
-
-def test_reproduce_writes_a_table_and_skips_finished_runs(tmp_path):
-    (tmp_path / "v.txt").write_text("the 1 2\ndog 3 4\n")
-    options = [
-        "reproduce",
-        "snli",
-        "--data",
-        write_corpus(tmp_path / "data"),
-        "--vectors",
-        tmp_path / "v.txt",
-    ]
-    options += [
-        "--models",
-        "remove-shared,single-step",
-        "--seeds",
-        2,
-        "--limit",
-        20,
-        "--epochs",
-        1,
-        "--out",
-        tmp_path / "out",
-    ]
-    first, again = command(*options), command(*options)
-    assert first.stderr.index("Expected time") < first.stderr.index("epoch 1: loss")
-    assert "already finished" in again.stderr
-    assert "epoch 1: loss" not in again.stderr
-    assert first.stdout == again.stdout == (tmp_path / "out/results.md").read_text() + "\n"
-    assert re.search(
-        r"\| remove-shared \| [\d.]+ ± [\d.]+ \| [\d.]+ ± [\d.]+ \| 85.0 \| 2 \|", first.stdout
-    )
-    assert "The data is not the papers'" in first.stdout
-    assert "The vectors are not the papers'" in first.stdout
-    assert "<svg" in (tmp_path / "out/curves.svg").read_text()
-
-
-def test_reproduce_without_a_network_lists_what_it_needs(tmp_path):
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))  # and never listens
-        proxy = f"http://127.0.0.1:{closed.getsockname()[1]}"
-        env = {"https_proxy": proxy, "no_proxy": "", "TINYNLI_CACHE": str(tmp_path)}
-        result = command("reproduce", "--out", tmp_path / "out", env=env)
-    assert_refused(
-        result, "95 MB", f"as {tmp_path}/snli_1.0.zip", f"as {tmp_path}/glove.840B.300d.zip"
-    )
-    assert not (tmp_path / "out").exists()
 
 
 @pytest.mark.parametrize(

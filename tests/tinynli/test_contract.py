@@ -7,7 +7,7 @@ import pytest
 
 import tinynli
 from tests.support import DEVICE, assert_close, host
-from tests.tinynli.support import small_classifier, small_corpus
+from tests.tinynli.support import small, small_classifier, small_corpus
 from tinynli.autograd import functional as F
 from tinynli.autograd import gradcheck, manual_seed
 from tinynli.data.pairs import Pair
@@ -104,7 +104,7 @@ def test_two_threads_predict_as_if_alone(model, recipe):
 
 def test_a_seed_repeats_and_saving_changes_nothing(model, recipe, tmp_path):
     def train(name, seed):
-        options = {"hidden": 4, "width": 6, "epochs": 1, "batch_size": 8, "device": DEVICE}
+        options = small(model) | {"epochs": 1, "batch_size": 8, "device": DEVICE}
         return tinynli.train(
             model, small_corpus(), out=tmp_path / name, recipe=recipe, seed=seed, **options
         )

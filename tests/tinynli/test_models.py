@@ -20,13 +20,8 @@ from tinynli.strategies import STRATEGIES
     [("mean-pool", 300, 2.0), ("inner-attention", 300, 2.8), ("san", 128, 3.5)],
 )
 def test_the_papers_parameter_counts(model, hidden, millions):
-    classifier = small_classifier(
-        model, device="cpu", hidden=hidden, width=300, train_vectors=False
-    )
-    assert (
-        round(sum(p.size for p in classifier.model.parameters() if p.requires_grad) / 1e6, 1)
-        == millions
-    )
+    classifier = small_classifier(model, device="cpu", hidden=hidden, width=300)
+    assert round(classifier.size() / 1e6, 1) == millions
 
 
 def test_a_model_takes_its_layers_as_arguments():
@@ -67,6 +62,7 @@ def test_prediction_dropout_keeps_a_step_and_averages_those_kept():
         ("double-premise", "A dog runs A dog runs", "a dog"),
         ("double-hypothesis", "A dog runs", "a dog a dog"),
         ("remove-shared", "runs", ""),
+        ("hypothesis-only", "", "a dog"),
     ],
 )
 def test_strategies(strategy, premise, hypothesis):
@@ -115,8 +111,8 @@ def test_the_model_matches_pytorch_in_value_and_gradient(model):
     torch = pytest.importorskip("torch")
     from benchmarks import peer
 
-    ours = small_classifier(model, device="cpu", train_vectors=False)
-    ours.model.double().eval()
+    ours = small_classifier(model, device="cpu")
+    ours.model.double().eval().embed.correction = None
     pairs = [
         (tuple(map(str.lower, p)), tuple(map(str.lower, h)), c) for p, h, c in small_corpus().dev
     ]
@@ -147,3 +143,27 @@ def test_the_model_matches_pytorch_in_value_and_gradient(model):
     F.cross_entropy(logits, labels).backward()
     for twin, parameter in twins.items():
         assert_close(parameter.grad, twin.grad)
+
+
+@pytest.mark.parametrize("model", ["static-attention", "word-by-word"])
+def test_attention_over_the_premise_follows_the_papers_equations(model):
+    classifier = small_classifier(model, device="cpu", hidden=3)
+    net, pairs = classifier.model.double().eval(), small_corpus().dev[:5]
+    Wy, w = net.attention.key.weight.data, net.attention.score.weight.data[0]
+    Wh, Wr = np.split(net.attention.query.weight.data, [3], 1)
+    Wp, Wx = np.split(net.classify[0].weight.data, 2, 1)
+    for (premise, hypothesis, _), logits in zip(pairs, classifier.logits(pairs).data, strict=True):
+        Y, (_, c) = net.lstm_p(net.embed([premise]))
+        H, _ = net.lstm_h(net.embed([hypothesis]), (Tensor(np.zeros((1, 1, 3))), c))
+        Y, H, r = Y.values.data, H.values.data, np.zeros(3)
+        for h in H if model == "word-by-word" else H[-1:]:
+            e = np.exp(np.tanh(Y @ Wy.T + Wh @ h + Wr @ r[: Wr.shape[1]]) @ w)
+            r = e / e.sum() @ Y + (np.tanh(net.Wt.weight.data @ r) if Wr.size else 0)
+        assert_close(logits, net.classify[3](Tensor(np.tanh(Wp @ r + Wx @ H[-1]))))
+
+
+@pytest.mark.parametrize("model", ["lstm", "gru"])
+def test_a_sentence_encoder_gives_the_final_state(model):
+    net = small_classifier(model, device="cpu").model
+    outputs, state = net.recurrent(net.embed([("a", "dog", "runs"), (), ("cat",)]))
+    assert_close(outputs.last(), (state[0] if model == "lstm" else state)[0])

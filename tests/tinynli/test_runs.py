@@ -21,6 +21,7 @@ from tinynli import InputError, epochs, storage
 from tinynli.autograd.randomness import generator, manual_seed
 from tinynli.learner import Learner
 from tinynli.runs import RunFolder
+from tinynli.settings import RECIPES
 
 SMALL = {"hidden": 4, "width": 6, "batch_size": 2, "device": "cpu"}
 PAIR = [("The dog is chasing the cat.", "The cat is chased.")]
@@ -44,7 +45,7 @@ def outcome(folder):
 
 def test_what_a_run_records(trained):
     record = json.loads((trained / "run.json").read_text())
-    assert (record["format"], record["settings"]["seed"]) == (1, 0)
+    assert (record["format"], record["settings"]["seed"]) == (2, 0)
     assert record["versions"]["numpy"] == np.__version__
     assert len(record["data"]["splits"]["train"]["sha256"]) == 64
     run = tinynli.load(trained)
@@ -145,6 +146,14 @@ def test_a_run_is_not_overwritten_or_continued_as_another(trained, change, messa
     assert outcome(trained) == before
 
 
+def test_a_run_keeps_its_recipe_when_a_release_changes_it(tmp_path, monkeypatch):
+    train(tmp_path / "unbroken")
+    train(tmp_path / "run", epochs=1)
+    monkeypatch.setitem(RECIPES["inner-attention"], "best", {"lr": 0.5, "distance": False})
+    train(tmp_path / "run", resume=True)
+    assert outcome(tmp_path / "run") == outcome(tmp_path / "unbroken")
+
+
 def test_a_folder_of_other_files_is_left_alone(tmp_path):
     (tmp_path / "results.json").write_text("mine")
     with pytest.raises(InputError, match="holds other files"):
@@ -190,7 +199,7 @@ def test_damage_is_named(trained, tmp_path, name, harm):
 
 def test_a_newer_format_is_named(trained, tmp_path):
     path = shutil.copytree(trained, tmp_path / "run") / "run.json"
-    path.write_text(path.read_text().replace('"format": 1', '"format": 99'))
+    path.write_text(path.read_text().replace('"format": 2', '"format": 99'))
     with pytest.raises(InputError, match=r"format 99.*upgrade"):
         tinynli.load(path.parent)
 

@@ -4,16 +4,20 @@ import hashlib
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import mkdtemp
+from typing import Any
 
 import numpy as np
 
 from tinynli.data import downloads
 from tinynli.data.corpora import Corpus
 from tinynli.data.files import archive_of, cache_folder, single_file
+from tinynli.data.piece_vectors import PieceVectors, read_piece_vectors
+from tinynli.data.pieces import Pieces
+from tinynli.data.pretrained import PREFIX
 from tinynli.data.tokens import normalise
 from tinynli.data.vector_formats import read_entries
 from tinynli.errors import InputError
@@ -31,6 +35,11 @@ class Vectors:
     table: Array  # [words, width]
     spread: float
     trained: int  # the first so many words occur in the training pairs
+    composed: PieceVectors | None = None  # makes up other words from their pieces
+
+    @property
+    def width(self) -> int:
+        return int(self.table.shape[1])
 
     @cached_property
     def _rows(self) -> dict[str, int]:
@@ -44,10 +53,29 @@ class Vectors:
         )
 
     def invent(self, words: Sequence[str]) -> Array:
-        return invent(words, self.table.shape[1], self.spread)
+        return self.composed.of(words) if self.composed else invent(words, self.width, self.spread)
 
     def sha256(self) -> str:
-        return hashlib.sha256(self.table.tobytes()).hexdigest()
+        return self.composed.origin if self.composed else hashlib.sha256(self.table).hexdigest()
+
+    def stored(self) -> tuple[dict[str, Array], dict[str, Any]]:
+        """As the arrays and facts of a run's file."""
+        words = np.frombuffer("\n".join(self.words).encode(errors="surrogatepass"), np.uint8)
+        arrays = {"table": self.table, "words": words}
+        facts: dict[str, Any] = {"spread": self.spread, "trained": self.trained}
+        if self.composed:
+            arrays |= {"pieces": self.composed.table, "tokenizer": self.composed.pieces.as_array()}
+            facts["origin"] = self.composed.origin
+        return arrays, facts
+
+    @staticmethod
+    def from_stored(arrays: dict[str, Array], facts: dict[str, Any]) -> "Vectors":
+        words = arrays["words"].tobytes().decode(errors="surrogatepass").split("\n")
+        composed = None
+        if "origin" in facts:
+            pieces = Pieces(arrays["tokenizer"].tobytes().decode())
+            composed = PieceVectors(pieces, arrays["pieces"], facts["origin"])
+        return Vectors(words, arrays["table"], facts["spread"], facts["trained"], composed)
 
 
 def invent(words: Sequence[str], width: int, spread: float) -> Array:
@@ -61,7 +89,8 @@ def _parsed(path: Path) -> Path:
     """A cache folder with the file's words, one a line, and its numbers as raw float32."""
     stored = archive_of(path) or path
     if not stored.is_file():
-        raise InputError(f"{path} is not a file or one of the names {', '.join(downloads.VECTORS)}")
+        names = ", ".join([*downloads.VECTORS, f"{PREFIX}NAME"])
+        raise InputError(f"{path} is not a file or one of the names {names}")
     identity = f"{path.resolve()} {stored.stat().st_size} {stored.stat().st_mtime_ns}"
     folder = cache_folder() / "vectors" / hashlib.sha256(identity.encode()).hexdigest()[:16]
     if folder.exists():
@@ -119,12 +148,17 @@ def vectors_for(
     `standardise` gives each feature mean 0 and variance 1 over the training tokens.
     """
     found: dict[str, Array] = {}
-    if source is not None:
+    as_written, composed = Counter(word for p, h, _ in corpus.train for word in p + h), None
+    if str(source).startswith(PREFIX):
+        composed = read_piece_vectors(str(source), as_written)
+        words = composed.spellings(as_written)
+        found = dict(zip(words, composed.of(words), strict=True))
+    elif source is not None:
         words = corpus.words()
         found = read_vectors(source, [*words, *map(str.lower, words)])
-        width = len(next(iter(found.values())))
+    width = len(next(iter(found.values()))) if found else width
     counts: Counter[str] = Counter()
-    for word, count in Counter(word for p, h, _ in corpus.train for word in p + h).items():
+    for word, count in as_written.items():
         counts[word if word in found else word.lower()] += count
     known = {word: count for word, count in counts.items() if word in found}
     if source is not None:
@@ -143,7 +177,10 @@ def vectors_for(
         seen, weights = np.array([found[word] for word in known]), list(known.values())
         mean = np.average(seen, 0, weights)
         deviation = np.sqrt(np.average((seen - mean) ** 2, 0, weights))
-        table[~missing] = (table[~missing] - mean) / np.where(deviation > 1e-6, deviation, 1)
+        deviation = np.where(deviation > 1e-6, deviation, 1)
+        table[~missing] = (table[~missing] - mean) / deviation
+        if composed:
+            composed = replace(composed, table=((composed.table - mean) / deviation).astype("f"))
         spread = RANDOM_SPREAD
     table[missing] = invent([word for word in words if word not in found], width, spread)
-    return Vectors(words, table, spread, len(counts))
+    return Vectors(words, table, spread, len(counts), composed)

@@ -10,6 +10,12 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 Metrics = Sequence[Mapping[str, Any]]  # a run's epochs
 
 
+def as_svg(figure: Figure) -> str:
+    svg = io.StringIO()
+    figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    return svg.getvalue()
+
+
 def learning_curves(runs: Mapping[str, Sequence[Metrics]]) -> str:
     """Training loss and dev accuracy by epoch, as SVG. The runs under one name share a colour."""
     figure = Figure(figsize=(8, 3), layout="constrained")
@@ -28,6 +34,4 @@ def learning_curves(runs: Mapping[str, Sequence[Metrics]]) -> str:
     accuracy.yaxis.set_major_formatter(PercentFormatter(1))
     if len(runs) > 1:
         loss.legend(frameon=False)
-    svg = io.StringIO()
-    figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-    return svg.getvalue()
+    return as_svg(figure)

@@ -61,7 +61,7 @@ class Explanation:
                 continue
             # The word comes last on its line, where a right-to-left one moves nothing else.
             for word, weight in zip(words, weights, strict=True):
-                bar = "█" * round(BAR * weight / weights.max())
+                bar = "█" * round(BAR * weight / (weights.max() or 1))
                 lines.append(f"  {weight:6.1%} {bar:{BAR}} {word}")
         return printable("\n".join([*lines, "", self.caption]))
 

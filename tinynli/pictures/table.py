@@ -1,65 +1,75 @@
 """A study's results beside the paper's, as Markdown."""
 
-import re
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Mapping
+from pathlib import Path
 from statistics import mean, stdev
+from typing import Any
 
 from tinynli import storage
 from tinynli.runs import Record, RunFolder
 from tinynli.scores import wilson_interval
-from tinynli.studies import Entry
+from tinynli.studies import TRAINING_PAIRS, Study
 from tinynli.terminal import duration
 
-SNLI = {"train": 549_367, "dev": 9_842, "test": 9_824}
-GLOVE = r"glove\.840B\.300d(\.txt)?(\.zip|\.gz)?"
+Runs = Mapping[str, list[RunFolder]]  # each row's, one a seed
 
 
-def _spread(accuracies: list[float]) -> str:
-    deviation = f" ± {100 * stdev(accuracies):.1f}" if len(accuracies) > 1 else ""
-    return f"{100 * mean(accuracies):.1f}{deviation}"
+def scores_of(runs: list[RunFolder], split: str) -> list[dict[str, Any]]:
+    return [storage.read_json(run.results)["scores"][split] for run in runs]
 
 
-def _conditions(record: Record) -> list[str]:
+def _spread(scores: list[dict[str, Any]]) -> str:
+    percent = [100 * each["accuracy"] for each in scores]
+    return f"{mean(percent):.1f}" + (f" ± {stdev(percent):.1f}" if len(percent) > 1 else "")
+
+
+def _conditions(study: Study, record: Record) -> list[str]:
     """Say plainly where data or vectors are not the papers'."""
     sizes = {name: split["pairs"] for name, split in record.data["splits"].items()}
     name, width = record.vectors["name"], record.vectors["width"]
     vectors = f"`{name}`, {width} wide" if name else "random and learned"
     counts = ", ".join(f"{pairs:,} {split}" for split, pairs in sizes.items())
     lines = [f"Data: `{record.data['name']}`, with {counts} pairs. Vectors: {vectors}."]
-    if sizes != SNLI:
+    if sizes["train"] != (theirs := TRAINING_PAIRS[study.corpus]):
         lines.append(
-            f"**The data is not the papers'.** They train on all {SNLI['train']:,} pairs of SNLI; "
-            f"this has {sizes['train'] / SNLI['train']:.1%} as many."
+            f"**The data is not the papers'.** They train on {theirs:,} pairs of `{study.corpus}`; "
+            f"this has {sizes['train'] / theirs:.1%} as many."
         )
-    if not re.fullmatch(GLOVE, name or "") or width != 300:
-        lines.append("**The vectors are not the papers',** which are GloVe 840B, 300 wide.")
+    if not (name or "").startswith(Path(study.vectors).name):
+        lines.append(f"**The vectors are not the papers',** which are `{study.vectors}`.")
     return lines
 
 
-def results_table(entries: Sequence[Entry], runs: Mapping[str, list[RunFolder]]) -> str:
-    record = runs[entries[0].name][0].read_record()
+def results_table(study: Study, runs: Runs) -> str:
+    first = runs[max(study.entries, key=lambda entry: entry.pretrained).name][0]
+    record = first.read_record()
     splits = [name for name in record.data["splits"] if name != "train"]
-    header = ["model", *(f"our {split} %" for split in splits), "paper's test %", "seeds"]
-    header += ["epochs", "parameters", "training time a run"]
+    reported = sorted({split for entry in study.entries for split in entry.paper})
+    header = ["model", *(f"our {s} %" for s in splits), *(f"paper's {s} %" for s in reported)]
+    header += ["seeds", "epochs", "parameters", "training time a run"]
     rows = [header, ["---", *["---:"] * (len(header) - 1)]]
-    for entry in entries:
-        results = [storage.read_json(run.results) for run in runs[entry.name]]
-        metrics = [run.read_metrics() for run in runs[entry.name]]
+    for entry in study.entries:
+        seeds = runs[entry.name]
+        metrics = [run.read_metrics() for run in seeds]
         rows.append([
             entry.name,
-            *(_spread([r["scores"][split]["accuracy"] for r in results]) for split in splits),
-            entry.paper,
-            str(len(results)),
+            *(_spread(scores_of(seeds, split)) for split in splits),
+            *(f"{entry.paper[s]:.1f}" if s in entry.paper else "" for s in reported),
+            str(len(seeds)),
             f"{mean(map(len, metrics)):.3g}",
-            f"{results[0]['parameters'] / 1e6:.1f}M",
+            f"{storage.read_json(seeds[0].results)['parameters'] / 1e6:.1f}M",
             duration(mean(sum(epoch["seconds"] for epoch in run) for run in metrics)),
         ])  # fmt: skip
-    last = results[0]["scores"][splits[-1]]
+    results = storage.read_json(first.results)
+    last = results["scores"][splits[-1]]
     low, high = wilson_interval(round(last["accuracy"] * last["pairs"]), last["pairs"])
+    error = 50 * (high - low)
     notes = (
-        f"Each run is scored at its best epoch on dev, on {results[0]['device']}. ± is the "
-        f"standard deviation over seeds. Sampling alone leaves one {splits[-1]} figure uncertain "
-        f"by about {50 * (high - low):.1f} points (95%)."
+        f"Each run is scored at its best epoch on dev, on {results['device']}. ± is the standard "
+        f"deviation over seeds. Sampling alone leaves one {splits[-1]} figure uncertain by about "
+        f"{error:.1f} points, and the gap between two by up to {error * math.sqrt(2):.1f} (95%). "
+        f"{study.note}"
     )
     table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    return "\n\n".join([table, *_conditions(record), notes]) + "\n"
+    return "\n\n".join([table, *_conditions(study, record), notes.strip()]) + "\n"

@@ -1,0 +1,47 @@
+"""Words as a pretrained model's word pieces. The `tokenizers` library does the cutting."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from tinynli.errors import InputError
+from tinynli.kernels.arrays import Array
+
+
+@dataclass(frozen=True)
+class Pieces:
+    definition: str  # the text of a tokenizer.json
+
+    @cached_property
+    def tokenizer(self) -> Any:
+        try:
+            from tokenizers import Tokenizer
+        except ImportError:
+            raise InputError('word pieces need the bert extra: pip install ".[bert]"') from None
+        tokenizer = Tokenizer.from_str(self.definition)
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        return tokenizer
+
+    @cached_property
+    def of(self) -> Callable[[str], list[int]]:
+        """A word's pieces, as they are after a space. One of invisible characters has none."""
+        encode = self.tokenizer.encode
+        return lru_cache(100_000)(lambda word: encode(f" {word}", add_special_tokens=False).ids)
+
+    def of_sentence(self, words: Sequence[str]) -> list[list[int]]:
+        """Each word's pieces. We cut "didn't" as did n't, and BERT has only ever seen didn ' t."""
+        words = list(words)
+        for i in range(1, len(words)):
+            if words[i].lower() == "n't":
+                words[i - 1], words[i] = words[i - 1] + words[i][0], words[i][1:]
+        return list(map(self.of, words))
+
+    def as_array(self) -> Array:
+        return np.frombuffer(self.definition.encode(), np.uint8)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Pieces, (self.definition,)  # for MPI, without what is cached

@@ -1,0 +1,80 @@
+"""The files of a pretrained model, from a folder or by name from huggingface.co."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+
+from tinynli.data.pieces import Pieces
+from tinynli.errors import InputError
+from tinynli.kernels.arrays import Array
+from tinynli.terminal import say
+
+PREFIX = "hf:"
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    """Only JSON, text and safetensors are read: no pickle, and none of the model's own code."""
+
+    name: str
+
+    @staticmethod
+    def named(source: str | Path) -> "Pretrained":
+        if not (find_spec("tokenizers") and find_spec("huggingface_hub")):
+            raise InputError(f'{source} needs the bert extra: pip install ".[bert]"')
+        return Pretrained(str(source).removeprefix(PREFIX))
+
+    @property
+    def folder(self) -> Path | None:
+        path = Path(self.name).expanduser()
+        return path if path.is_dir() else None
+
+    def file(self, name: str) -> Path:
+        if self.folder:
+            if not (self.folder / name).is_file():
+                raise InputError(
+                    f"{self.folder} has no {name}: save the model with save_pretrained"
+                )
+            return self.folder / name
+        import huggingface_hub as hub
+
+        try:
+            return Path(hub.hf_hub_download(self.name, name))
+        except (OSError, ValueError, hub.errors.EntryNotFoundError) as error:
+            raise InputError(
+                f"{self.name} is not a folder, and its {name} could not be fetched from "
+                f"huggingface.co ({type(error).__name__}). Check the name and the network"
+            ) from None
+
+    def config(self) -> dict[str, Any]:
+        path = self.file("config.json")
+        try:
+            return dict(json.loads(path.read_bytes()))
+        except (ValueError, TypeError) as error:
+            raise InputError(f"{path} is damaged ({error})") from None
+
+    def pieces(self) -> Pieces:
+        from tokenizers import Tokenizer
+
+        path = self.file("tokenizer.json")
+        try:
+            return Pieces(Tokenizer.from_file(str(path)).to_str())
+        except Exception as error:  # the library raises nothing narrower
+            raise InputError(f"{path} is damaged ({error})") from None
+
+    def weights(self, wanted: Callable[[str], object]) -> dict[str, Array]:
+        """The arrays whose names are `wanted`, in float32."""
+        say(f"Reading {self.name}")
+        path = self.file("model.safetensors")
+        try:
+            with safetensors.safe_open(path, "numpy") as stored:
+                names = filter(wanted, stored.keys())
+                return {name: np.asarray(stored.get_tensor(name), np.float32) for name in names}
+        except (safetensors.SafetensorError, TypeError) as error:
+            raise InputError(f"{path} is damaged, or not in float32 or float16 ({error})") from None

@@ -1,0 +1,61 @@
+"""Devlin, Chang, Lee and Toutanova (2019), "BERT: Pre-training of Deep Bidirectional Transformers
+for Language Understanding", arXiv 1810.04805. DistilBERT is the same with fewer layers.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tinynli.autograd import Ragged, nn
+from tinynli.data.encoders import Encoder, Sizes
+from tinynli.errors import InputError
+from tinynli.models.words import Sentences
+
+DROPOUT = 0.1  # as in pretraining
+
+
+class Layer(nn.Module):
+    def __init__(self, sizes: Sizes, dropout: float) -> None:
+        d = sizes.width
+        self.attention = nn.MultiheadAttention(d, sizes.heads, dropout)
+        self.ffn = nn.Sequential(nn.Linear(d, sizes.inner), nn.GELU(), nn.Linear(sizes.inner, d))
+        self.attention_norm, self.ffn_norm = nn.LayerNorm(d, sizes.eps), nn.LayerNorm(d, sizes.eps)
+        self.drop = nn.Dropout(dropout)
+
+    def forward(self, x: Ragged) -> Ragged:
+        x = self.attention_norm(x + self.drop(self.attention(x)[0]))
+        y: Ragged = self.ffn_norm(x + self.drop(self.ffn(x)))
+        return y
+
+
+class Bert(nn.Module):
+    """Reads each pair as one sequence. Unless `learned`, it is frozen and has no dropout."""
+
+    def __init__(self, encoder: Encoder, learned: bool = True) -> None:
+        sizes, dropout = encoder.sizes, DROPOUT * learned
+        self.encoder, self.width = replace(encoder, weights={}), sizes.width
+        self.words = nn.Embedding(sizes.vocabulary, sizes.width)
+        self.positions = nn.Embedding(sizes.positions, sizes.width)
+        self.sides = nn.Embedding(sizes.sides, sizes.width) if sizes.sides else None
+        self.norm, self.drop = nn.LayerNorm(sizes.width, sizes.eps), nn.Dropout(dropout)
+        self.layers = nn.Sequential(*(Layer(sizes, dropout) for _ in range(sizes.layers)))
+        if encoder.weights:
+            try:
+                self.load_state_dict(encoder.weights)
+            except ValueError as error:
+                raise InputError(
+                    f"model.safetensors and config.json differ: {error!s:.300}"
+                ) from None
+        for parameter in self.parameters():
+            parameter.requires_grad = learned
+
+    def forward(self, premises: Sentences, hypotheses: Sentences) -> tuple[Ragged, Ragged]:
+        """The last layer's states of [CLS] premise [SEP], and those of hypothesis [SEP]."""
+        pairs = zip(premises, hypotheses, strict=True)
+        parts = Ragged.from_sequences([part for p, h in pairs for part in self.encoder.ids(p, h)])
+        x = Ragged(self.words(parts.values), parts.lengths[0::2] + parts.lengths[1::2])
+        x = x + self.positions(x.segments.position)
+        if self.sides:
+            x = x + self.sides(np.minimum(parts.segments.owner % 2, len(self.sides.weight) - 1))
+        states = parts.like(self.layers(self.drop(self.norm(x))).values)
+        return states[0::2], states[1::2]

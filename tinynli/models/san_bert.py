@@ -1,0 +1,47 @@
+"""SAN's answer module on a pretrained encoder, whose states serve as the two memories."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tinynli.autograd import Ragged, nn
+from tinynli.kernels.arrays import Array
+from tinynli.models.answer import AnswerNetwork
+from tinynli.models.bert import Bert
+from tinynli.models.insight import Insight
+from tinynli.models.words import Sentences
+
+
+class SANBert(AnswerNetwork):
+    default_encoder = "google-bert/bert-base-uncased"
+
+    def __init__(
+        self,
+        bert: Bert,
+        classes: int,
+        dropout: float = 0.1,
+        steps: int = 5,
+        prediction_dropout: float = 0.1,
+    ) -> None:
+        self.bert, self.drop = bert, nn.Dropout(dropout)
+        self.add_answer_module(bert.width, classes, steps, prediction_dropout)
+
+    def memory(self, premises: Sentences, hypotheses: Sentences) -> tuple[Ragged, Ragged, None]:
+        M_p, M_h = self.bert(premises, hypotheses)
+        return M_p, M_h, None
+
+    def explain(self, premise: Sequence[str], hypothesis: Sequence[str]) -> Insight:
+        """A word has its pieces' weight. What falls on [CLS] and [SEP] is left out."""
+
+        def by_word(words: Sequence[str], weights: Array) -> Array:
+            counts = [len(word) for word in self.bert.encoder.pieces.of_sentence(words)]
+            return np.bincount(np.repeat(np.arange(len(words)), counts), weights, len(words))
+
+        pieces = super().explain(premise, hypothesis)
+        assert pieces.premise is not None
+        assert pieces.hypothesis is not None
+        on_words = (
+            by_word(premise, pieces.premise[1:-1]),
+            by_word(hypothesis, pieces.hypothesis[:-1]),
+        )
+        return Insight(*on_words, beliefs=pieces.beliefs)

@@ -1,0 +1,63 @@
+"""Plan: what a user asked to train, checked and filled in, before any data is read."""
+
+import inspect
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tinynli.classifier import Build, Classifier
+from tinynli.data.corpora import Corpus
+from tinynli.data.encoders import read_encoder
+from tinynli.data.lexicons import Lexicon
+from tinynli.data.vectors import vectors_for
+from tinynli.errors import InputError
+from tinynli.models import MODELS
+from tinynli.settings import Settings, require_choice, resolve
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: Settings
+    build: Build
+    source: str | Path | None  # of the vectors, or of the encoder
+    encoded: bool  # whether the model stands on an encoder
+
+    @staticmethod
+    def of(
+        model: str | Build,
+        recipe: str,
+        vectors: str | Path | None,
+        changes: dict[str, Any],
+        begun: Settings | None = None,
+    ) -> "Plan":
+        if isinstance(model, str):
+            require_choice("model", model, MODELS)
+        build = MODELS[model] if isinstance(model, str) else model
+        kind = getattr(build, "func", build)  # it may be a partial
+        name = model if isinstance(model, str) else kind.__name__
+        encoder = getattr(kind, "default_encoder", None)
+        if (source := encoder if vectors is None else vectors) is None:
+            changes = changes | {"train_vectors": True}  # random ones are of no use as they are
+        settings = resolve(name, recipe, changes, begun)
+        try:
+            inspect.signature(build).bind(None, 0, **settings.options)
+            json.dumps(settings.options)
+        except TypeError as error:
+            raise InputError(
+                f"{name}: {error}. Options are the model's own arguments, as plain values; give it "
+                "layers with functools.partial"
+            ) from None
+        return Plan(settings, build, source, encoder is not None)
+
+    def lexicon(self, corpus: Corpus) -> Lexicon:
+        if self.encoded:
+            return read_encoder(str(self.source))
+        return vectors_for(corpus, self.source, self.settings.width, self.settings.standardise)
+
+    def classifier(self, corpus: Corpus, lexicon: Lexicon) -> Classifier:
+        classifier = Classifier(self.settings, corpus.classes, lexicon, self.build)
+        for split, pairs in corpus.splits.items() if self.encoded else ():
+            for number, pair in enumerate(pairs, 1):
+                classifier.require_fit(pair, f"{split} pair {number}")
+        return classifier
