@@ -45,8 +45,8 @@ reproduce-snli: .venv/.core ## Train the papers' models (DATA= VECTORS= MODELS= 
 	  $(call option,models,MODELS) $(call option,limit,LIMIT) $(call option,epochs,EPOCHS) \
 	  $(call option,seeds,SEEDS) $(call option,device,DEVICE) $(call option,out,OUT)
 
-bench: .venv/.torch ## Time training and prediction beside PyTorch (DATA= MODELS= PAIRS= ROUNDS=)
-	@env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks.models \
+bench: .venv/.torch .venv/.bench ## Time us beside PyTorch (PARTS= DATA= MODELS= PAIRS= ROUNDS=)
+	@env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(call option,parts,PARTS) \
 	  $(call option,data,DATA) $(call option,models,MODELS) $(call option,pairs,PAIRS) \
 	  $(call option,rounds,ROUNDS)
 
@@ -59,7 +59,7 @@ gpu-check: ## Check and time the CUDA path on a GPU (DEVICE=cpu rehearses it)
 	fi; \
 	$$python -m benchmarks.gpu_check $(call option,device,DEVICE)
 
-dev: .venv/.oracle .venv/.test .venv/.lint .venv/.site .venv/.torch .venv/.gpu ## Install all that CI uses, PyTorch and the CUDA compiler too
+dev: .venv/.oracle .venv/.bench .venv/.test .venv/.lint .venv/.site .venv/.torch .venv/.gpu ## Install all that CI uses, PyTorch and the CUDA compiler too
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit("tinynli needs Python 3.11 or newer: pass PYTHON=" if sys.version_info < (3, 11) else 0)'
@@ -69,7 +69,7 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --editable .
 	@touch $@
 
-.venv/.test .venv/.lint .venv/.site: .venv/.%: .venv/.core
+.venv/.test .venv/.lint .venv/.site .venv/.bench: .venv/.%: .venv/.core
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
 	@touch $@
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 from typing import Any, TypeVar
 
 import numpy as np
@@ -52,7 +53,11 @@ def concatenate(xs: Sequence[X], axis: int = 0) -> X:
         return shaping.Concatenate.apply(*xs, axis=axis)
     if axis == 0:
         lengths = np.concatenate([x.lengths for x in xs])
-        return Ragged(concatenate([x.values for x in xs]), lengths)
+        if all(x.index is None for x in xs):
+            return Ragged(concatenate([x.rows for x in xs]), lengths)
+        starts = accumulate((len(x.rows) for x in xs), initial=0)
+        index = np.concatenate([start + x.token_rows for start, x in zip(starts, xs, strict=False)])
+        return Ragged(concatenate([x.rows for x in xs]), lengths, index)
     if first.index is not None and all(
         len(x.rows) == len(first.rows)
         and x.segments is first.segments

@@ -73,7 +73,7 @@ def transposed(weights: Tensor, links: Links) -> Tensor:
 def take(rows: Tensor, index: Array) -> Tensor:
     """rows[index], with a backward pass that is fast, and repeats exactly on a GPU."""
     index = np.array(index)
-    if rows.ndim != 2 or rows.dtype.kind != "f" or index.ndim != 1 or index.dtype.kind not in "iu":
+    if not rows.requires_grad or rows.ndim != 2 or index.ndim != 1 or index.dtype.kind not in "iu":
         return rows[index]
     index = np.arange(len(rows))[index]  # kernels check no bounds
     return Mix.apply(rows, links=Links.picking(index, len(rows)))

@@ -34,7 +34,7 @@ class Ragged:
             raise ValueError(f"the lengths add up to {self.segments.total}, not {tokens} tokens")
         if self.index is not None:
             self.index.setflags(write=False)  # kernels trust the check below
-            if ((self.index < 0) | (self.index >= len(self.rows))).any():
+            if np.count_nonzero(self.index.view(np.uint64) >= len(self.rows)):  # -1 is huge
                 raise IndexError(f"the index must lie within the {len(self.rows)} rows")
 
     @classmethod
@@ -93,13 +93,19 @@ class Ragged:
         chosen, bounds = np.arange(len(self))[which], self.segments.bounds
         if chosen.ndim == 0:
             return self.values[bounds[chosen] : bounds[chosen + 1]]
-        if self.index is None and len(chosen) and (chosen[1:] == chosen[:-1] + 1).all():
+        neighbours = len(chosen) and not np.count_nonzero(chosen[1:] - chosen[:-1] - 1)
+        if neighbours and len(chosen) == len(self):
+            return self
+        if neighbours and self.index is None:
             rows = self.rows[bounds[chosen[0]] : bounds[chosen[-1] + 1]]
             return Ragged(rows, self.lengths[chosen])
         segments, tokens = self.segments.rows_of(chosen)
         if self.index is None:
             return Ragged(take(self.rows, tokens), segments)
-        return Ragged(self.rows, segments, self.index[tokens])
+        used, index = np.unique(self.index[tokens], return_inverse=True)
+        return Ragged(
+            self.rows if len(used) == len(self.rows) else take(self.rows, used), segments, index
+        )
 
     def distinct(self) -> tuple[Ragged, Array]:
         """The sequences whose index differs, and each sequence's place among them."""
@@ -120,6 +126,10 @@ class Ragged:
 
     def pick(self, tokens: Array) -> Tensor:
         """The given tokens' rows, and a row of zeros for each -1."""
+        if self.rows.ndim == 2 and self.rows.dtype.kind == "f":
+            found = tokens >= 0
+            sources = self.token_rows[tokens[found]]
+            return Mix.apply(self.rows, links=Links(Segments(found * 1), sources, len(self.rows)))
         zeros = move(np.zeros((1, *self.rows.shape[1:]), self.rows.dtype), self.rows.device)
         return take(Concatenate.apply(zeros, self.values, axis=0), tokens + 1)
 
@@ -168,9 +178,7 @@ class Ragged:
 
     def last(self) -> Tensor:
         """[sequences, features]: each sequence's last token."""
-        ends = self.segments.bounds[1:][self.lengths > 0] - 1
-        links = Links(Segments(np.minimum(self.lengths, 1)), ends, self.segments.total)
-        return Mix.apply(self._matrix(), links=links)
+        return self.pick(np.where(self.lengths > 0, self.segments.bounds[1:] - 1, -1))
 
     def softmax(self) -> Ragged:
         """Each feature's softmax over the tokens of its sequence."""

@@ -16,10 +16,12 @@ def frozen(key: Any) -> tuple[Any, ...]:
     """An index as a tuple of our own, which later changes to the caller's arrays cannot reach."""
 
     def own(part: Any) -> Any:
+        if isinstance(part, BASIC):
+            return part
         if isinstance(part, list | tuple | range):
             return np.array(part) if len(part) else np.array(part, np.int64)
         part = part.data if isinstance(part, Tensor) else part
-        return part if isinstance(part, BASIC) else part.copy() if hasattr(part, "copy") else part
+        return part.copy() if hasattr(part, "copy") else part
 
     return tuple(map(own, key if isinstance(key, tuple) else (key,)))
 

@@ -1,6 +1,10 @@
-"""The three ways to train one model, behind one interface. Each is given tokenised pairs."""
+"""The ways to train and use one model, behind one interface.
+
+Training is given tokenised pairs. Prediction is given a file or texts, as a user's is.
+"""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,22 +12,28 @@ import numpy as np
 from tinynli import batches
 from tinynli.data.corpora import Corpus
 from tinynli.data.pairs import Pair
+from tinynli.data.tokens import tokenise
 from tinynli.data.vectors import vectors_for
 
-NAMES = "tinynli", "tuned", "usual"
+Texts = Sequence[tuple[str, str]]
+
+
+def by_length(pair: Sequence[Any]) -> tuple[int, int]:
+    return len(pair[0]) // 4, len(pair[1])
 
 
 class Ours:
-    def __init__(self, model: str, corpus: Corpus, device: str) -> None:
+    def __init__(self, model: str, corpus: Corpus, device: str, learned: bool = False) -> None:
         from tinynli.classifier import Classifier
         from tinynli.learner import Learner
+        from tinynli.prediction import Run
+        from tinynli.runs import RunFolder
         from tinynli.settings import resolve
 
-        self.classifier = Classifier(
-            resolve(model, "paper", {}), corpus.classes, vectors_for(corpus, None)
-        )
-        self.classifier.model.to(device)
-        self.learner = Learner(self.classifier)
+        settings = resolve(model, "paper", {"train_vectors": learned})
+        self.classifier = Classifier(settings, corpus.classes, vectors_for(corpus, None))
+        self.model = self.classifier.model.to(device)
+        self.learner, self.run = Learner(self.classifier), Run(RunFolder(""), self.classifier)
 
     def prepare(self, pairs: Sequence[Pair]) -> Any:
         return pairs
@@ -32,48 +42,50 @@ class Ours:
         order = batches.shuffled(pairs, self.classifier.settings.batch_size, [0])
         return float(sum(self.learner.step(batch) for batch in order)) / len(order)
 
-    def predict(self, pairs: Sequence[Pair]) -> float:
-        from tinynli.scores import score
-
-        self.classifier.model.eval()
-        accuracy = score(self.classifier, pairs).accuracy
-        self.classifier.model.train()
-        return accuracy
+    def predict(self, pairs: Path | Texts) -> Sequence[Any]:
+        return self.run.predict(pairs)
 
 
 class Peer:
-    def __init__(self, model: str, corpus: Corpus, device: str, tuned: bool) -> None:
+    def __init__(self, model: str, corpus: Corpus, device: str, learned: bool, tuned: bool) -> None:
         import torch
 
         from benchmarks import peer
+        from benchmarks.peer_baselines import BASELINES
 
         # Full float32, as ours is: on a GPU, cuDNN would otherwise round products to TF32.
         torch.backends.cudnn.allow_tf32 = False
-        self.vectors, self.classes = vectors_for(corpus, None), corpus.classes
+        vectors, self.classes = vectors_for(corpus, None), corpus.classes
+        self.ids = {word: row for row, word in enumerate(vectors.words, 1)}
         self.device, self.tuned, self.rng = device, tuned, np.random.default_rng(0)
-        table = torch.from_numpy(np.pad(self.vectors.table, ((1, 0), (0, 0))))
-        bilstm = peer.PaddedBiLSTM if tuned else peer.PackedBiLSTM
-        spelling = peer.spell(["", *self.vectors.words])
-        self.model = peer.MODELS[model](bilstm, table, spelling, len(self.classes)).to(device)
+        table = torch.from_numpy(np.pad(vectors.table, ((1, 0), (0, 0))))
+        if model in BASELINES:
+            build, variant = BASELINES[model]
+            self.model = build(variant, table, len(self.classes))
+        else:
+            bilstm = peer.PaddedBiLSTM if tuned else peer.PackedBiLSTM
+            spelling = peer.spell(["", *vectors.words])
+            self.model = peer.MODELS[model](bilstm, table, spelling, len(self.classes))
+        self.model.to(device).embed.requires_grad_(learned)
         self.optimiser = self.model.optimiser()
+
+    def _numbered(self, sentence: Sequence[str]) -> Any:
+        import torch
+
+        return torch.tensor([self.ids.get(word.lower(), 1) for word in sentence] or [1])
 
     def prepare(self, pairs: Sequence[Pair]) -> Any:
         """Words to ids, once and untimed. We look ours up inside the timed step."""
-        import torch
+        return [(self._numbered(p), self._numbered(h), self.classes.index(c)) for p, h, c in pairs]
 
-        return [
-            (self.classes.index(label), *(torch.tensor(self.vectors.rows(s) + 1) for s in (p, h)))
-            for p, h, label in pairs
-        ]
-
-    def _batches(self, pairs: Any, size: int, by_length: bool) -> Iterator[tuple[list[Any], Any]]:
+    def _batches(self, pairs: Any, size: int, grouped: bool) -> Iterator[tuple[list[Any], Any]]:
         import torch
 
         order = self.rng.permutation(len(pairs)).tolist()
-        if by_length:
-            order.sort(key=lambda i: (len(pairs[i][1]) // 4, len(pairs[i][2])))
+        if grouped:
+            order.sort(key=lambda i: by_length(pairs[i]))
         for start in self.rng.permutation(range(0, len(pairs), size)):
-            labels, *sides = zip(*(pairs[i] for i in order[start : start + size]), strict=True)
+            *sides, labels = zip(*(pairs[i] for i in order[start : start + size]), strict=True)
             inputs = []
             for side in sides:
                 ids = torch.nn.utils.rnn.pad_sequence(list(side), batch_first=True)
@@ -94,18 +106,24 @@ class Peer:
             losses.append(loss.detach())
         return float(torch.stack(losses).mean())
 
-    def predict(self, pairs: Any) -> float:
+    def predict(self, pairs: Path | Texts) -> Sequence[Any]:
+        """Sorts the whole file by length, with no checks, and puts the answers back in order."""
         import torch
 
-        self.model.eval()
+        rows: Sequence[Sequence[str]]
+        if isinstance(pairs, Path):
+            rows = [line.split("\t") for line in pairs.read_text("utf-8").split("\n")[1:-1]]
+        else:
+            rows = pairs
+        ids = [(*(self._numbered(tokenise(s)) for s in row), i) for i, row in enumerate(rows)]
+        answers = torch.empty(len(ids), len(self.classes), device=self.device)
         with torch.inference_mode():
-            grouped = self._batches(pairs, 128, by_length=True)
-            right = sum((self.model(*inputs).argmax(1) == y).sum() for inputs, y in grouped)
-        self.model.train()
-        return int(right) / len(pairs)
+            for inputs, places in self._batches(ids, 128, grouped=True):
+                answers[places] = self.model(*inputs).exp()
+        return answers.tolist()
 
 
-def contender(name: str, model: str, corpus: Corpus, device: str) -> Ours | Peer:
+def contender(name: str, model: str, corpus: Corpus, device: str, learned: bool) -> Ours | Peer:
     if name == "tinynli":
-        return Ours(model, corpus, device)
-    return Peer(model, corpus, device, tuned=name == "tuned")
+        return Ours(model, corpus, device, learned)
+    return Peer(model, corpus, device, learned, tuned=name == "tuned")

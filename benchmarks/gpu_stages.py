@@ -81,11 +81,15 @@ def layers(device: str) -> str:
 def steps(device: str) -> str:
     from benchmarks.models import compare, table
 
-    pairs, rounds = (6144, 3) if device == "cuda" else (32, 1)
-    timings = {model: compare(model, generated_corpus(pairs), rounds, device) for model in MODELS}
+    pairs, rounds = (2048, 3) if device == "cuda" else (32, 1)
+    corpus = generated_corpus(100_000 if device == "cuda" else pairs)
+    timings = {model: compare(model, corpus, pairs, rounds, device) for model in MODELS}
     print(table(timings))
     ratios = {
-        m: t["tinynli"].train / max(t["tuned"].train, t["usual"].train) for m, t in timings.items()
+        model: min(
+            t["tinynli"].rates["train"] / t[peer].rates["train"] for peer in ("tuned", "usual")
+        )
+        for model, t in timings.items()
     }
     return (
         ", ".join(f"{model} {ratio:.2f}x" for model, ratio in ratios.items())

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from itertools import product
-from statistics import median
+from statistics import geometric_mean, median
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,8 @@ import torch
 
 from tinynli.autograd import Ragged, Tensor, get_num_threads, nn
 from tinynli.kernels.arrays import Array, move
+
+ROUND = 0.08  # seconds; a pass that takes longer is timed twice, and the faster counts
 
 
 class Timing(NamedTuple):
@@ -35,28 +37,28 @@ def _ours(kind: str, values: Array, lengths: Array, device: str) -> Callable[[],
     return step
 
 
-def _theirs(kind: str, values: Array, lengths: Array, device: str) -> Callable[[], Any]:
-    """Packed beforehand where lengths differ; else plain, which reaches the fastest kernels."""
+def _theirs(
+    kind: str, values: Array, lengths: Array, device: str, plain: bool
+) -> Callable[[], Any]:
+    """Packed beforehand or, for equal lengths, `plain`, which reaches the fastest kernels."""
     torch.backends.cudnn.allow_tf32 = False
     layer = getattr(torch.nn, kind)(values.shape[1], values.shape[1], bidirectional=True).to(device)
-    parts, equal = (
-        list(torch.split(torch.tensor(values, device=device), lengths.tolist())),
-        len(set(lengths)) == 1,
-    )
-    x: Any = torch.stack(parts, 1) if equal else torch.nn.utils.rnn.pack_sequence(parts, False)
-    rows = (x if equal else x.data).requires_grad_()
+    parts = list(torch.split(torch.tensor(values, device=device), lengths.tolist()))
+    x: Any = torch.stack(parts, 1) if plain else torch.nn.utils.rnn.pack_sequence(parts, False)
+    rows = (x if plain else x.data).requires_grad_()
 
     def step() -> Any:
         layer.zero_grad()
         rows.grad = None
         y = layer(x)[0]
-        (y if equal else y.data).sum().backward()
+        (y if plain else y.data).sum().backward()
         return rows.grad
 
     return step
 
 
 def _seconds(step: Callable[[], Any], repeats: int) -> float:
+    time.sleep(0.01)  # the other contender's idle threads stop spinning
     start = time.perf_counter()
     for _ in range(repeats):
         gradient = step()
@@ -65,16 +67,37 @@ def _seconds(step: Callable[[], Any], repeats: int) -> float:
 
 
 def compare(
-    hiddens: Sequence[int], batches: Sequence[int], device: str, repeats: int = 5
+    hiddens: Sequence[int], batches: Sequence[int], device: str, equal: int = 100
 ) -> Iterator[Timing]:
-    """Short ragged sequences have SNLI's lengths; long equal ones have 100 steps."""
+    """Ragged sequences have SNLI's lengths; equal ones have `equal` steps."""
     torch.set_num_threads(get_num_threads())
     rng = np.random.default_rng(0)
-    shapes = "short ragged", "long equal"
+    shapes = "ragged", "equal"
     for kind, shape, hidden, batch in product(["LSTM", "GRU"], shapes, hiddens, batches):
         short = 2 + rng.gamma(3, 3.2, batch).astype(int)
-        lengths = short if shape == shapes[0] else np.full(batch, 100)
+        lengths = short if shape == shapes[0] else np.full(batch, equal)
         values = rng.standard_normal((lengths.sum(), hidden), np.float32)
-        steps = [make(kind, values, lengths, device) for make in (_ours, _theirs)]
-        rounds = [[_seconds(step, n) for step in steps] for n in (1, repeats, repeats, repeats)]
-        yield Timing(kind, hidden, batch, shape, *map(median, zip(*rounds[1:], strict=True)))
+        work = kind, values, lengths, device
+        steps = _ours(*work), _theirs(*work, plain=shape == "equal")
+        first = [min(_seconds(step, 1) for _ in range(2)) for step in steps]  # also warms up
+        repeats = int(ROUND / max(first))
+        rounds = (
+            [[_seconds(step, repeats) for step in steps] for _ in range(3)] if repeats else [first]
+        )
+        yield Timing(kind, hidden, batch, shape, *map(median, zip(*rounds, strict=True)))
+
+
+def table(timings: Sequence[Timing]) -> str:
+    """How many times as fast we are, with a column for each size of batch."""
+    batches = sorted({t.batch for t in timings})
+    ratios = {(t.kind, t.shape, t.hidden, t.batch): t.theirs / t.ours for t in timings}
+    columns = list(product(["ragged", "equal"], batches))
+    rows = [["layer", "hidden", *(f"{shape}, {batch}" for shape, batch in columns)]]
+    rows.append(["---", *["---:"] * (len(columns) + 1)])
+    for kind, hidden in dict.fromkeys((t.kind, t.hidden) for t in timings):
+        cells = (f"{ratios[kind, shape, hidden, batch]:.2f}" for shape, batch in columns)
+        rows.append([kind, str(hidden), *cells])
+    ragged, equal = ([r for key, r in ratios.items() if key[1] == s] for s in ("ragged", "equal"))
+    summary = f"Ragged: {geometric_mean(ragged):.2f}x, as a geometric mean."
+    summary += f" Equal: {min(equal):.2f}x at worst."
+    return "\n".join([*(f"| {' | '.join(row)} |" for row in rows), "", summary])

@@ -1,10 +1,9 @@
-"""`make bench`: whole training steps and prediction, ours beside PyTorch's, in one run.
+"""Whole models: training, predicting a file and predicting one pair, beside PyTorch in one run.
 
 Each contender has a process of its own, so that its peak memory is its own. They take turns on the
 same pairs, with the same sizes, precision and threads, and the median of the rounds counts.
 """
 
-import argparse
 import multiprocessing
 import resource
 import sys
@@ -13,104 +12,136 @@ from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from benchmarks.contenders import NAMES, contender
-from benchmarks.generated import generated_corpus
+from benchmarks.contenders import by_length, contender
 from tinynli.autograd import get_num_threads
-from tinynli.data.corpora import Corpus, load_corpus
+from tinynli.data.corpora import Corpus
 from tinynli.data.pairs import Pair
-from tinynli.terminal import say
 
+NAMES = "tinynli", "tuned", "usual"
+JOBS = "train", "file", "pair"
+GROUP, SINGLES = 128, 100
 _resident: Any = None  # in a contender's process
 
 
-def _enter(name: str, model: str, corpus: Corpus, device: str, threads: int) -> None:
+def _enter(name: str, threads: int, *setup: Any) -> None:
     global _resident
     if name != "tinynli":
         import torch
 
         torch.set_num_threads(threads)
-    _resident = contender(name, model, corpus, device)
+    _resident = contender(name, *setup)
+
+
+def peak_megabytes() -> float:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def _turn(job: str, pairs: Sequence[Pair]) -> tuple[float, float]:
-    """Pairs a second, and the process's peak memory so far in MB."""
-    prepared = _resident.prepare(pairs)
-    time.sleep(0.2)  # the last contender's idle threads stop spinning
-    start = time.perf_counter()
-    getattr(_resident, job)(prepared)  # gives a Python number, so a GPU has finished
-    rate = len(pairs) / (time.perf_counter() - start)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return rate, peak / (1e6 if sys.platform == "darwin" else 1e3)
+    """Pairs a second, and the process's peak memory so far. Each job waits for its GPU."""
+    texts = [(" ".join(p), " ".join(h)) for p, h, _ in pairs]
+    with TemporaryDirectory() as folder:
+        file = Path(folder, "pairs.tsv")
+        file.write_text(
+            "".join(f"{p}\t{h}\n" for p, h in [("premise", "hypothesis"), *texts]), "utf-8"
+        )
+        prepared = _resident.prepare(pairs)
+        _resident.model.train(job == "train")
+        time.sleep(0.1)  # the last contender's idle threads stop spinning
+        start = time.perf_counter()
+        if job == "train":
+            _resident.train(prepared)
+        else:
+            for given in [file] if job == "file" else [[text] for text in texts]:
+                _resident.predict(given)
+        return len(pairs) / (time.perf_counter() - start), peak_megabytes()
+
+
+def _training_rounds(pairs: Sequence[Pair], size: int, rounds: int) -> list[list[Pair]]:
+    """Whole batches of an epoch that is grouped by length, evenly from short to long.
+
+    So the tuned peer pads as little in a short round as it would over the whole corpus.
+    """
+    ordered = sorted((pair for pair in pairs if pair.hypothesis), key=by_length)
+    groups = [ordered[start : start + GROUP] for start in range(0, len(ordered), GROUP)]
+    count = min(len(groups), max(1, size // GROUP) * rounds)
+    chosen = [groups[(2 * i + 1) * len(groups) // (2 * count)] for i in range(count)]
+    return [
+        [pair for group in chosen[i::rounds] for pair in group] for i in range(min(rounds, count))
+    ]
 
 
 @dataclass
 class Timing:
-    train: float
-    predict: float
+    rates: dict[str, float]  # pairs a second, by job
     memory: float
 
 
-def compare(model: str, corpus: Corpus, rounds: int, device: str = "cpu") -> dict[str, Timing]:
-    """Each round takes its own share of the corpus's training pairs."""
-    shares = [corpus.train[i::rounds] for i in range(rounds)]
+def compare(
+    model: str,
+    corpus: Corpus,
+    size: int,
+    rounds: int,
+    device: str = "cpu",
+    names: Sequence[str] = NAMES,
+    jobs: Sequence[str] = JOBS,
+    learned: bool = False,
+) -> dict[str, Timing]:
+    """Rounds of `size` training pairs; one file of dev's rows, in order; rounds of single pairs."""
+    dev = corpus.dev or corpus.train
+    stretches = [dev[i * len(dev) // rounds :] for i in range(rounds)]
+    work = {
+        "train": _training_rounds(corpus.train, size, rounds),
+        "file": [dev[: 5 * size]],  # a short file would leave the peer more padding
+        "pair": [stretch[: min(size, SINGLES)] for stretch in stretches],
+    }
+    if not learned:  # a frozen table's size costs no time, so the others need not travel
+        every_class = {pair.label: pair for pair in corpus.train}.values()
+        used = [pair for job in jobs for part in work[job] for pair in part]
+        corpus = replace(corpus, train=[*used, *every_class])
     rates: dict[tuple[str, str], list[float]] = {}
     memory = {}
     with ExitStack() as stack:
         context, pools = multiprocessing.get_context("spawn"), {}
-        for name in NAMES:
-            setup = name, model, corpus, device, get_num_threads()
+        for name in names:
+            setup = (
+                name,
+                get_num_threads(),
+                model,
+                replace(corpus, dev=[], others={}),
+                device,
+                learned,
+            )
             pools[name] = stack.enter_context(ProcessPoolExecutor(1, context, _enter, setup))
-        for job in "train", "predict":
-            for pool in pools.values():
-                pool.submit(_turn, job, corpus.train[:256]).result()  # compiles and warms up
-            for pairs in shares:
+        for job in jobs:
+            for pool in pools.values():  # compiles and warms up
+                pool.submit(_turn, job, work[job][0][::8][:256]).result()
+            for pairs in work[job]:
                 for name, pool in pools.items():
                     rate, memory[name] = pool.submit(_turn, job, pairs).result()
                     rates.setdefault((name, job), []).append(rate)
-    return {
-        n: Timing(median(rates[n, "train"]), median(rates[n, "predict"]), memory[n]) for n in NAMES
-    }
+    return {n: Timing({job: median(rates[n, job]) for job in jobs}, memory[n]) for n in names}
 
 
 def table(timings: dict[str, dict[str, Timing]]) -> str:
-    lines = [
-        "| model | | training pairs/s | we are | predicting pairs/s | we are | peak MB |",
-        "|---|---|---:|---:|---:|---:|---:|",
-    ]
+    titles = {"train": "training", "file": "a file", "pair": "one pair at a time"}
+    jobs = list(next(iter(timings.values()))["tinynli"].rates)
+    rows = [["model", "", *(f"{titles[job]}, pairs/s" for job in jobs), "peak MB"]]
+    rows.append(["---", "---", *["---:"] * (len(jobs) + 1)])
     for model, each in timings.items():
         ours = each["tinynli"]
         for name, t in each.items():
-            ratios = [f"{ours.train / t.train:.2f}x", f"{ours.predict / t.predict:.2f}x"]
-            who, (a, b) = (name, ["", ""]) if t is ours else (f"PyTorch, {name}", ratios)
-            speeds = f"{t.train:,.0f} | {a} | {t.predict:,.0f} | {b}"
-            lines.append(f"| {model} | {who} | {speeds} | {t.memory:,.0f} |")
-    return "\n".join(lines)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", help="as for `tinynli train`; by default, generated pairs")
-    parser.add_argument("--models", default="inner-attention,san")
-    parser.add_argument("--pairs", type=int, default=4096, help="in each round")
-    parser.add_argument("--rounds", type=int, default=3)
-    given = parser.parse_args()
-    count = given.pairs * given.rounds
-    corpus = load_corpus(given.data).prepared(count, 0) if given.data else generated_corpus(count)
-    corpus = replace(corpus, dev=[], others={})
-    timings = {}
-    for model in given.models.replace(",", " ").split():
-        say(f"Timing {model}")
-        timings[model] = compare(model, corpus, given.rounds)
-    print(table(timings))
-    print(
-        f"\n{corpus.name}: medians of {given.rounds} rounds of "
-        f"{len(corpus.train) // given.rounds:,} pairs. Paper recipes, frozen 300-wide vectors, "
-        f"float32, {get_num_threads()} threads."
-    )
-
-
-if __name__ == "__main__":
-    main()
+            cells = [f"{rate:,.0f}" for rate in t.rates.values()]
+            if t is not ours:
+                ratios = (ours.rates[job] / t.rates[job] for job in jobs)
+                cells = [
+                    f"{cell} ({ratio:.2f}x)" for cell, ratio in zip(cells, ratios, strict=True)
+                ]
+            who = [model, name] if t is ours else ["", f"PyTorch, {name}"]
+            rows.append([*who, *cells, f"{t.memory:,.0f}"])
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)

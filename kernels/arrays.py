@@ -54,5 +54,7 @@ def require_one_device(arrays: list[Array], user: object) -> None:
 
 def floats(*arrays: Array) -> list[Array]:
     """The arrays as a kernel wants them: contiguous, and all float32 or all float64."""
-    dtype = np.result_type(np.float32, *[array.dtype for array in arrays])
-    return [module_of(array).ascontiguousarray(array, dtype) for array in arrays]
+    dtype, xp = np.dtype(np.float32), module_of(arrays[0])
+    for array in arrays:
+        dtype = np.promote_types(dtype, array.dtype)
+    return [xp.ascontiguousarray(array, dtype) for array in arrays]

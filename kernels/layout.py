@@ -106,19 +106,19 @@ class Steps(Tables):
     """
 
     def __init__(self, lengths: Array, bounds: Array) -> None:
-        self.order: Array = np.argsort(-lengths, kind="stable")
+        self.order: Array = (-lengths).argsort(kind="stable")
         self.lengths: Array = lengths[self.order]
-        running = len(lengths) - np.cumsum(np.bincount(lengths))[:-1]
+        running = len(lengths) - np.bincount(lengths).cumsum()[:-1]
         rows = Segments(running)
         self.offsets: Array = rows.bounds
         step, rank = rows.owner, rows.position
         sequence = self.order[rank]
         # The token that each row reads, going ahead and going back.
-        self.tokens: Array = np.stack([bounds[sequence] + step, bounds[sequence + 1] - 1 - step])
+        self.tokens: Array = np.array([bounds[sequence] + step, bounds[sequence + 1] - 1 - step])
         # The row of the state buffer that each row writes, and that each sequence starts in.
         goes_on = step + 1 < self.lengths[rank]
         self.following: Array = np.where(
             goes_on, self.offsets[step + 1] + rank, rows.total + sequence
         )
-        self.rank: Array = np.argsort(self.order)
+        self.rank: Array = self.order.argsort()
         self.first: Array = np.where(lengths > 0, self.rank, rows.total + np.arange(len(lengths)))

@@ -6,6 +6,7 @@ as much as the arithmetic. Here the weights are packed once for a whole sequence
     out = start + a @ b,  one tile of ROWS x WIDTH outputs at a time, held in vector registers
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ WIDTH = 64 if "+avx512f" in codegen.get_host_cpu_features() else 16
 
 def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
     """An empty array that starts on a cache line, so that no vector load straddles two."""
-    size = int(np.prod(shape)) * dtype.itemsize
+    size = math.prod(shape) * dtype.itemsize
     raw = np.empty(size + 64, np.uint8)
     skip = -raw.ctypes.data % 64
     return raw[skip : skip + size].view(dtype).reshape(shape)

@@ -114,10 +114,10 @@ def _panels(u: Array) -> Array:
 
 def _in_parallel(trace: Trace, job: Callable[[int, int, int], None]) -> None:
     """Call job(direction, start, stop) on ranges of sequences with equal numbers of tokens."""
-    directions, ends = len(trace.weights), np.cumsum(trace.steps.lengths)
+    directions, ends = len(trace.weights), trace.steps.lengths.cumsum()
     count = threads.threads_for(directions * trace.total * trace.weights[0].hh.size)
     ranges = max(1, min(count // directions, len(ends) // ROWS))
-    cuts = [0, *np.searchsorted(ends, np.arange(1, ranges) * trace.total / ranges), len(ends)]
+    cuts = [0, *(ends.searchsorted(i * trace.total / ranges) for i in range(1, ranges)), len(ends)]
     jobs = [partial(job, d, int(a), int(b)) for a, b in pairwise(cuts) for d in range(directions)]
     threads.run(jobs, count)
 

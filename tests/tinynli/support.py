@@ -19,7 +19,7 @@ def small_corpus(train=96):
 
 def small(model, hidden=4, width=6):
     """The options of `train` that make a model this small."""
-    if model.endswith("-bert"):
+    if str(model).endswith("-bert"):
         return {"vectors": tiny_bert(2 * hidden)}
     return {"vectors": None, "hidden": hidden, "width": width}
 

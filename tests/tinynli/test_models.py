@@ -12,6 +12,7 @@ from tinynli.autograd import Tensor, nn
 from tinynli.autograd import functional as F
 from tinynli.autograd.nn.attention import reference_scores
 from tinynli.learner import Learner
+from tinynli.models import InnerAttention
 from tinynli.strategies import STRATEGIES
 
 
@@ -31,7 +32,7 @@ def test_a_model_takes_its_layers_as_arguments():
     }
     fused, reference = (
         small_classifier("inner-attention"),
-        small_classifier("inner-attention", **plain),
+        small_classifier(partial(InnerAttention, **plain)),
     )
     assert (fused.model.lstm.sequence, reference.model.lstm.sequence) == (
         nn.fused_lstm,

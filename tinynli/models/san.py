@@ -79,14 +79,15 @@ class SAN(AnswerNetwork):
     ) -> tuple[Ragged, Ragged, Alignment]:
         """M_p and M_h, and the scores A of each premise token against each hypothesis token."""
         n = len(premises)
-        C = self.contextual(self.lexicon(premises, hypotheses))
+        E, copies = self.lexicon(premises, hypotheses).distinct()  # a premise often comes thrice
+        C = self.contextual(E)
         C_hat = self.W(C).relu()
-        A = F.align(C_hat[:n], C_hat[n:])
+        A = F.align(C_hat[copies[:n]], C_hat[copies[n:]])
         if self.cosine:
             A = A.map(
                 lambda scores: scores + self.cosine * cosines(self.embed, premises, hypotheses)
             )
-        C_p, C_h = C[:n], C[n:]
+        C_p, C_h = C[copies[:n]], C[copies[n:]]
         M_p = self.remember(self.memory_p, C_p, A.softmax().map(self.drop) @ C_h)
         M_h = self.remember(self.memory_h, C_h, A.T.softmax().map(self.drop) @ C_p)
         return M_p, M_h, A

@@ -1,0 +1,59 @@
+"""How near each model comes to the rate of one large matrix product on this machine."""
+
+import time
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from benchmarks.contenders import Ours
+from tinynli.autograd import fused, neural
+from tinynli.autograd.function import Function, watching
+from tinynli.data.corpora import Corpus
+from tinynli.kernels.products import matmul
+
+
+def blas_rate() -> float:
+    """In operations a second."""
+    a, seconds = np.ones((2048, 2048), np.float32), []
+    for _ in range(5):
+        start = time.perf_counter()
+        matmul(a, a)
+        seconds.append(time.perf_counter() - start)
+    return 2 * 2048**3 / min(seconds)
+
+
+def multiply_adds(op: Function) -> int:
+    """In the dense products of an op's two passes. Work that is skipped is not counted."""
+    if not isinstance(op, neural.Affine | fused.FusedRecurrence):
+        return 0
+    x, weight = op.inputs[:2]
+    count = len(x) * weight.size * (2 + x.requires_grad)
+    if isinstance(op, neural.Affine):
+        return count
+    recurrent = 3 * (op.segments.total - len(op.segments)) * op.inputs[2].size
+    return len(op.inputs) // 4 * (count + recurrent)
+
+
+def shares(models: list[str], corpus: Corpus) -> str:
+    pairs, rate, counts = corpus.train[:1024], blas_rate(), list[int]()
+
+    def count(op: Function, which: str, *arguments: Any) -> Any:
+        counts.append(multiply_adds(op) if which == "forward" else 0)
+        return getattr(op, which)(*arguments)
+
+    rows = [
+        f"| training | MFLOP a pair | GFLOP/s | share of {rate / 1e9:.0f} |",
+        "|---|---:|---:|---:|",
+    ]
+    for model in models:
+        ours = Ours(model, replace(corpus, train=pairs, dev=[], others={}), "cpu")
+        counts.clear()
+        with watching(count):
+            ours.train(pairs)
+        start, work = time.perf_counter(), 2 * sum(counts)
+        ours.train(pairs)
+        ours_rate = work / (time.perf_counter() - start)
+        cells = f"{work / len(pairs) / 1e6:.0f} | {ours_rate / 1e9:.0f} | {ours_rate / rate:.0%}"
+        rows.append(f"| {model} | {cells} |")
+    return "\n".join(rows)
