@@ -37,7 +37,8 @@ def backpropagate(
     In this order a tensor is reached only after all its uses, so its gradient is complete.
     """
     gradients: dict[int, Tensor | None] = dict.fromkeys(map(node, order))
-    gradients |= {node(root): seed for root in order[-1:]}
+    if order:
+        gradients[node(order[-1])] = seed
     for tensor in reversed(order):
         gradient, op = gradients.pop(node(tensor)), tensor.creator
         if gradient is None:
@@ -47,9 +48,7 @@ def backpropagate(
             continue
         for x, part in zip(op.inputs, _run_rule(op, gradient, create_graph)):  # noqa: B905
             if part is not None and (key := node(x)) in gradients:
-                if part._data.shape != x._data.shape or part._data.dtype != x._data.dtype:
-                    part = _fit(part, x, op)
-                so_far = gradients[key]
+                part, so_far = _fit(part, x, op), gradients[key]
                 gradients[key] = part if so_far is None else so_far + part
 
 
@@ -72,7 +71,7 @@ def _run_rule(op: Function, gradient: Tensor, create_graph: bool) -> list[Tensor
             if create_graph:
                 raise NotImplementedError(
                     f"{name} has no higher-order gradient, because its backward pass works on "
-                    "raw arrays: use its reference form, which is made of primitive ops"
+                    "raw arrays: use its reference form, or one of your own made of primitive ops"
                 )
             parts[i] = Tensor(part)
     return parts
@@ -80,7 +79,7 @@ def _run_rule(op: Function, gradient: Tensor, create_graph: bool) -> list[Tensor
 
 def _fit(gradient: Tensor, x: Tensor, op: Function) -> Tensor:
     """Give a gradient x's shape and dtype. Broadcasting copied x, and copies' gradients add up."""
-    if gradient.shape != x.shape:
+    if gradient._data.shape != x._data.shape:
         padded = (1,) * (gradient.ndim - x.ndim) + x.shape
         sizes = list(zip(padded, gradient.shape, strict=False))
         if gradient.ndim < x.ndim or any(ours not in (1, its) for ours, its in sizes):
@@ -90,7 +89,7 @@ def _fit(gradient: Tensor, x: Tensor, op: Function) -> Tensor:
             )
         copied = tuple(axis for axis, (ours, its) in enumerate(sizes) if ours != its)
         gradient = gradient.sum(copied).reshape(x.shape)
-    return gradient if gradient.dtype == x.dtype else gradient.astype(x.dtype)
+    return gradient if gradient._data.dtype == x._data.dtype else gradient.astype(x.dtype)
 
 
 def first_gradient(root: Tensor, gradient: Any) -> Tensor:

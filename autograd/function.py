@@ -54,22 +54,23 @@ class Function:
 
     @classmethod
     def apply(cls, *operands: Any, **options: Any) -> Tensor:
-        op, arrays, needed, changes = cls(), [], False, 0
-        for x in operands:
-            if not isinstance(x, Tensor):
-                tensors = [x if isinstance(x, Tensor) else Tensor(x) for x in operands]
-                return cls.apply(*tensors, **options)
+        op = cls()
+        if options:
+            vars(op).update(options)
+        inputs, arrays = [], []
+        needed, changes = False, 0
+        for operand in operands:
+            x = operand if isinstance(operand, Tensor) else Tensor(operand)
+            inputs.append(x)
             arrays.append(x._data)
             needed = needed or x.requires_grad
             changes += x.changes[0]
-        if options:
-            vars(op).update(options)
-        op.inputs = operands
+        op.inputs = tuple(inputs)
         require_one_device(arrays, op)
         watch = watcher.get()
         output = Tensor(watch(op, "forward", *arrays) if watch else op.forward(*arrays))
-        if cls.view:
-            output.changes = operands[0].changes
+        if op.view:
+            output.changes = inputs[0].changes
         if needed and _recording.get() and output._data.dtype.kind == "f":
             op.changes, op.result = changes, output._data
             output.requires_grad, output.creator = True, op

@@ -5,7 +5,7 @@ The arithmetic of each is in kernels/updates.py.
 """
 
 from collections.abc import Iterable, Mapping
-from itertools import accumulate, groupby
+from itertools import accumulate
 
 import numpy as np
 
@@ -113,11 +113,16 @@ class Optimizer:
 
     def _runs(self) -> list[list[int]]:
         """Neighbours that have a gradient and the same number of steps behind them: usually all."""
-        kinds = [
-            (age, i if p.size > LARGE else -1) if p.requires_grad and p.grad is not None else None
-            for i, (p, age) in enumerate(zip(self.parameters, self.steps.tolist(), strict=True))
-        ]
-        return [list(run) for kind, run in groupby(range(len(kinds)), kinds.__getitem__) if kind]
+        runs: list[list[int]] = []
+        for i, p in enumerate(self.parameters):
+            if not p.requires_grad or p.grad is None:
+                continue
+            follows = runs and runs[-1][-1] == i - 1 and self.steps[i] == self.steps[i - 1]
+            if follows and max(p.size, self.parameters[i - 1].size) <= LARGE:
+                runs[-1].append(i)
+            else:
+                runs.append([i])
+        return runs
 
     def _gradient(self, i: int) -> Array:
         p = self.parameters[i]

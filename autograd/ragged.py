@@ -34,7 +34,7 @@ class Ragged:
             raise ValueError(f"the lengths add up to {self.segments.total}, not {tokens} tokens")
         if self.index is not None:
             self.index.setflags(write=False)  # kernels trust the check below
-            if np.count_nonzero(self.index.view(np.uint64) >= len(self.rows)):  # -1 is huge
+            if tokens and not 0 <= self.index.min() <= self.index.max() < len(self.rows):
                 raise IndexError(f"the index must lie within the {len(self.rows)} rows")
 
     @classmethod
@@ -93,7 +93,7 @@ class Ragged:
         chosen, bounds = np.arange(len(self))[which], self.segments.bounds
         if chosen.ndim == 0:
             return self.values[bounds[chosen] : bounds[chosen + 1]]
-        neighbours = len(chosen) and not np.count_nonzero(chosen[1:] - chosen[:-1] - 1)
+        neighbours = len(chosen) and (chosen[1:] == chosen[:-1] + 1).all()
         if neighbours and len(chosen) == len(self):
             return self
         if neighbours and self.index is None:
@@ -126,7 +126,7 @@ class Ragged:
 
     def pick(self, tokens: Array) -> Tensor:
         """The given tokens' rows, and a row of zeros for each -1."""
-        if self.rows.ndim == 2 and self.rows.dtype.kind == "f":
+        if self.rows.ndim == 2 and self.rows.dtype.kind == "f" and tokens.ndim == 1:
             found = tokens >= 0
             sources = self.token_rows[tokens[found]]
             return Mix.apply(self.rows, links=Links(Segments(found * 1), sources, len(self.rows)))

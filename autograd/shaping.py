@@ -27,10 +27,10 @@ def frozen(key: Any) -> tuple[Any, ...]:
 
 
 class Index(Function):
-    view = True
     key: tuple[Any, ...]
 
     def forward(self, x: Array) -> Array:
+        self.view = all(isinstance(part, BASIC) for part in self.key)
         return x[self.key]
 
     def backward(self, grad: Tensor) -> Tensor:

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from tinynli.autograd import fused, neural
 from tinynli.autograd.function import Function, watching
 from tinynli.data.corpora import Corpus
 from tinynli.kernels.products import matmul
+from tinynli.pictures.markdown import markdown_table
 
 
 def blas_rate() -> float:
@@ -20,7 +22,7 @@ def blas_rate() -> float:
         start = time.perf_counter()
         matmul(a, a)
         seconds.append(time.perf_counter() - start)
-    return 2 * 2048**3 / min(seconds)
+    return 2 * 2048**3 / median(seconds)
 
 
 def multiply_adds(op: Function) -> int:
@@ -42,10 +44,7 @@ def shares(models: list[str], corpus: Corpus) -> str:
         counts.append(multiply_adds(op) if which == "forward" else 0)
         return getattr(op, which)(*arguments)
 
-    rows = [
-        f"| training | MFLOP a pair | GFLOP/s | share of {rate / 1e9:.0f} |",
-        "|---|---:|---:|---:|",
-    ]
+    rows = []
     for model in models:
         ours = Ours(model, replace(corpus, train=pairs, dev=[], others={}), "cpu")
         counts.clear()
@@ -54,6 +53,12 @@ def shares(models: list[str], corpus: Corpus) -> str:
         start, work = time.perf_counter(), 2 * sum(counts)
         ours.train(pairs)
         ours_rate = work / (time.perf_counter() - start)
-        cells = f"{work / len(pairs) / 1e6:.0f} | {ours_rate / 1e9:.0f} | {ours_rate / rate:.0%}"
-        rows.append(f"| {model} | {cells} |")
-    return "\n".join(rows)
+        cells = (
+            f"{work / len(pairs) / 1e6:.0f}",
+            f"{ours_rate / 1e9:.0f}",
+            f"{ours_rate / rate:.0%}",
+        )
+        rows.append([model, *cells])
+    return markdown_table(
+        ["training", "MFLOP a pair", "GFLOP/s", f"share of {rate / 1e9:.0f}"], rows
+    )

@@ -7,6 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 from benchmarks.contenders import Ours
 from benchmarks.generated import generated_corpus, with_vocabulary
 from benchmarks.models import peak_megabytes
+from tinynli.pictures.markdown import markdown_table
 
 PAIRS, WORDS = 256, 5_000
 CASES: dict[str, dict[str, int]] = {
@@ -32,13 +33,12 @@ def _train(
 
 
 def growth(models: list[str]) -> str:
-    titles = "".join(f" {model}, s | peak MB |" for model in models)
-    rows = [f"| an epoch of {PAIRS} generated pairs, with {WORDS:,} words |{titles}"]
-    rows.append("|---|" + "---:|---:|" * len(models))
-    for name, case in CASES.items():
-        rows.append(f"| {name} |")
-        for model in models:
+    rows = [[name] for name in CASES]
+    header = [f"an epoch of {PAIRS} generated pairs, with {WORDS:,} words"]
+    for model in models:
+        header += [f"{model}, s", "peak MB"]
+        for row, case in zip(rows, CASES.values(), strict=True):
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
                 seconds, memory = pool.submit(_train, model, **case).result()
-            rows[-1] += f" {seconds:.2f} | {memory:,.0f} |"
-    return "\n".join(rows)
+            row += [f"{seconds:.2f}", f"{memory:,.0f}"]
+    return markdown_table(header, rows)

@@ -11,6 +11,7 @@ import torch
 
 from tinynli.autograd import Ragged, Tensor, get_num_threads, nn
 from tinynli.kernels.arrays import Array, move
+from tinynli.pictures.markdown import markdown_table
 
 ROUND = 0.08  # seconds; a pass that takes longer is timed twice, and the faster counts
 
@@ -92,12 +93,11 @@ def table(timings: Sequence[Timing]) -> str:
     batches = sorted({t.batch for t in timings})
     ratios = {(t.kind, t.shape, t.hidden, t.batch): t.theirs / t.ours for t in timings}
     columns = list(product(["ragged", "equal"], batches))
-    rows = [["layer", "hidden", *(f"{shape}, {batch}" for shape, batch in columns)]]
-    rows.append(["---", *["---:"] * (len(columns) + 1)])
+    header, rows = ["layer", "hidden", *(f"{shape}, {batch}" for shape, batch in columns)], []
     for kind, hidden in dict.fromkeys((t.kind, t.hidden) for t in timings):
         cells = (f"{ratios[kind, shape, hidden, batch]:.2f}" for shape, batch in columns)
         rows.append([kind, str(hidden), *cells])
     ragged, equal = ([r for key, r in ratios.items() if key[1] == s] for s in ("ragged", "equal"))
     summary = f"Ragged: {geometric_mean(ragged):.2f}x, as a geometric mean."
     summary += f" Equal: {min(equal):.2f}x at worst."
-    return "\n".join([*(f"| {' | '.join(row)} |" for row in rows), "", summary])
+    return f"{markdown_table(header, rows)}\n\n{summary}"

@@ -21,6 +21,8 @@ from benchmarks.contenders import by_length, contender
 from tinynli.autograd import get_num_threads
 from tinynli.data.corpora import Corpus
 from tinynli.data.pairs import Pair
+from tinynli.kernels.memory import keep_freed_memory
+from tinynli.pictures.markdown import markdown_table
 
 NAMES = "tinynli", "tuned", "usual"
 JOBS = "train", "file", "pair"
@@ -34,12 +36,15 @@ def _enter(name: str, threads: int, *setup: Any) -> None:
         import torch
 
         torch.set_num_threads(threads)
+        keep_freed_memory()  # as our training does
     _resident = contender(name, *setup)
 
 
 def peak_megabytes() -> float:
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak / (1e6 if sys.platform == "darwin" else 1e3)
+    if sys.platform == "darwin":
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    status = Path("/proc/self/status").read_text()  # on Linux, getrusage counts the parent's peak
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1e3
 
 
 def _turn(job: str, pairs: Sequence[Pair]) -> tuple[float, float]:
@@ -131,8 +136,7 @@ def compare(
 def table(timings: dict[str, dict[str, Timing]]) -> str:
     titles = {"train": "training", "file": "a file", "pair": "one pair at a time"}
     jobs = list(next(iter(timings.values()))["tinynli"].rates)
-    rows = [["model", "", *(f"{titles[job]}, pairs/s" for job in jobs), "peak MB"]]
-    rows.append(["---", "---", *["---:"] * (len(jobs) + 1)])
+    header, rows = ["model", "", *(f"{titles[job]}, pairs/s" for job in jobs), "peak MB"], []
     for model, each in timings.items():
         ours = each["tinynli"]
         for name, t in each.items():
@@ -144,4 +148,4 @@ def table(timings: dict[str, dict[str, Timing]]) -> str:
                 ]
             who = [model, name] if t is ours else ["", f"PyTorch, {name}"]
             rows.append([*who, *cells, f"{t.memory:,.0f}"])
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    return markdown_table(header, rows, names=2)

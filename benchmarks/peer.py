@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.utils import parametrize
 from torch.nn.utils.parametrizations import weight_norm
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
@@ -133,6 +134,8 @@ class SAN(nn.Module):
     def encode(self, side: int, ids: Tensor, lengths: Tensor) -> Tensor:
         distinct, where = torch.unique(ids, return_inverse=True)
         spelling = self.spelling[distinct]
+        if not spelling.is_cuda:  # where looking at a value costs no wait
+            spelling = spelling[:, : int(spelling.count_nonzero(1).max())]
         letters = self.letters(spelling).transpose(1, 2)
         present = (spelling != 0)[:, None]
         chars = torch.cat([(conv(letters).relu() * present).amax(2) for conv in self.convs], 1)
@@ -143,6 +146,7 @@ class SAN(nn.Module):
             layers.append(x)
         return torch.cat(layers, 2)
 
+    @parametrize.cached()  # each weight is normalised once a pass
     def forward(self, p: Tensor, p_lengths: Tensor, h: Tensor, h_lengths: Tensor) -> Tensor:
         p_mask, h_mask = p != 0, h != 0
         cp, ch = self.encode(0, p, p_lengths), self.encode(1, h, h_lengths)

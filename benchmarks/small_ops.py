@@ -17,6 +17,8 @@ from typing import Any
 
 import numpy as np
 
+from tinynli.pictures.markdown import markdown_table
+
 VALUES = np.random.default_rng(0).uniform(-1, 1, (3, 8)).astype(np.float32)
 
 
@@ -57,10 +59,9 @@ def main() -> None:
             gradient = run()
             seconds[name].append(time.perf_counter() - start)
             np.testing.assert_allclose(np.array(gradient.tolist()), expected, 1e-3, 1e-5)
-    print("| 10,000 small ops | ms | our time over its |\n|---|---:|---:|")
     medians = {name: median(each) for name, each in seconds.items()}
-    for name, each in medians.items():
-        print(f"| {name} | {1e3 * each:.0f} | {medians['tinynli'] / each:.2f} |")
+    rows = [[n, f"{1e3 * s:.0f}", f"{medians['tinynli'] / s:.2f}"] for n, s in medians.items()]
+    print(markdown_table(["10,000 small ops", "ms", "our time over its"], rows))
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from benchmarks.contenders import Ours
 from tinynli.data import tokens
 from tinynli.data.corpora import Corpus
 from tinynli.data.pairs import labelled, read_rows
+from tinynli.pictures.markdown import markdown_table
 
 PAIRS = 550_000
 
@@ -47,10 +48,8 @@ def processes(corpus: Corpus, rounds: int) -> str:
                 subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
                 seconds[name].append(time.perf_counter() - start)
     medians = {name: median(each[1:]) for name, each in seconds.items()}
-    rows = [f"| {n} | {s:.2f} | {s / medians['`import torch`']:.2f} |" for n, s in medians.items()]
-    return "\n".join(
-        ["| a whole process | seconds | of `import torch` |", "|---|---:|---:|", *rows]
-    )
+    rows = [[n, f"{s:.2f}", f"{s / medians['`import torch`']:.2f}"] for n, s in medians.items()]
+    return markdown_table(["a whole process", "seconds", "of `import torch`"], rows)
 
 
 def reading(corpus: Corpus) -> str:

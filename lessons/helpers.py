@@ -12,13 +12,17 @@ from typing import Any
 
 import tinynli
 
+MOVED = "is not here in this release: run `tinynli lessons init` on a new folder to see it"
+
 
 def source_of(path: str, name: str) -> str:
     """A function, class or "Class.method" of one of tinynli's files. The file is not run."""
     text = (Path(tinynli.__file__).parent / path.removeprefix("tinynli/")).read_text("utf-8")
     node: Any = ast.parse(text)
     for part in name.split("."):
-        node = next(child for child in node.body if getattr(child, "name", None) == part)
+        node = next((child for child in node.body if getattr(child, "name", None) == part), None)
+        if node is None:
+            return f"# {name} {MOVED}"
     first = min(each.lineno for each in [node, *node.decorator_list])
     return textwrap.dedent("\n".join(text.splitlines()[first - 1 : node.end_lineno]))
 

@@ -57,7 +57,8 @@ class Plan:
 
     def classifier(self, corpus: Corpus, lexicon: Lexicon) -> Classifier:
         classifier = Classifier(self.settings, corpus.classes, lexicon, self.build)
-        for split, pairs in corpus.splits.items() if self.encoded else ():
-            for number, pair in enumerate(pairs, 1):
-                classifier.require_fit(pair, f"{split} pair {number}")
+        if self.encoded:
+            for split, pairs in corpus.splits.items():
+                for number, pair in enumerate(pairs, 1):
+                    classifier.require_fit(pair, f"{split} pair {number}")
         return classifier

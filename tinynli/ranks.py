@@ -88,6 +88,7 @@ def _world() -> Team:
         return ALONE
     try:
         from mpi4py import MPI
+        from mpi4py.util import pkl5
     except (ImportError, RuntimeError) as error:
         raise InputError(
             f'{started} processes need MPI and the mpi extra, pip install ".[mpi]" ({error})'
@@ -96,7 +97,7 @@ def _world() -> Team:
         raise InputError("mpiexec and mpi4py belong to different MPIs: use the same one for both")
     _share_the_machine(MPI.COMM_WORLD.Split_type(MPI.COMM_TYPE_SHARED))
     terminal.quiet = MPI.COMM_WORLD.rank > 0
-    return Team(MPI.COMM_WORLD)
+    return Team(pkl5.Intracomm(MPI.COMM_WORLD))  # which can send a checkpoint of over 2 GB
 
 
 def _share_the_machine(machine: Any) -> None:

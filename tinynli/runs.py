@@ -137,13 +137,17 @@ class RunFolder:
                 if new and not self.record.exists():  # refused before it began
                     shutil.rmtree(self.path, ignore_errors=True)
 
-    def begin(self, record: Record, vectors: Lexicon) -> None:
-        """Start a run here, or see that `record` continues the one that is here."""
+    def continued_by(self, record: Record) -> bool:
+        """Whether a run has begun here. One that `record` does not continue is refused."""
+        if self.record.exists() and (changed := self.read_record().differences(record)):
+            raise InputError(f"cannot resume {self.path}: {'; '.join(changed)}")
+        return self.vectors.exists()
+
+    def begin(self, record: Record, lexicon: Lexicon) -> None:
+        """Write what a run starts with, unless it is there."""
         if not self.record.exists():
             content = asdict(record)
             stamp = {"format": FORMAT, "checksum": storage.checksum_of(content)}
             storage.write_json(self.record, stamp | content)
-        elif changed := self.read_record().differences(record):
-            raise InputError(f"cannot resume {self.path}: {'; '.join(changed)}")
         if not self.vectors.exists():
-            storage.write_arrays(self.vectors, *vectors.stored())
+            storage.write_arrays(self.vectors, *lexicon.stored())

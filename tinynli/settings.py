@@ -51,7 +51,8 @@ _SAN |= {"batch_size": 32, "hidden": 128, "dropout": 0.2}
 _BEST: Recipe = {"optimizer": "adam", "average": True, "standardise": True, "train_vectors": True}
 _INNER_BEST = _INNER | _BEST | {"lr": 3e-3, "hidden": 150, "input_gain": 0.4}
 _INNER_BEST |= {"exact_match": True, "distance": True}
-_SAN_BEST = _SAN | _BEST | {"lr": 1e-3, "dropout": 0.15}
+_SAN_BEST = _SAN | _BEST | {"lr": 2e-3, "batch_size": 64, "hidden": 96, "input_gain": 1.0}
+_SAN_BEST |= {"dropout": 0.05, "word_dropout": 0.1, "compare_words": True, "pool": True}
 _SAN_BEST |= {"exact_match": True, "shared_ffn": True, "cosine": 8.0, "compare": True}
 _BASELINE: Recipe = {"hidden": 100, "dropout": 0.1}
 _BERT: Recipe = {"lr": 3e-5, "warm_up": 0.1, "max_norm": 1.0, "batch_size": 32, "dropout": 0.1}
@@ -99,7 +100,7 @@ def resolve(
     """
     require_choice("recipe", recipe, ["paper", "best"])
     chosen = RECIPES.get(model, {}).get(recipe, {})
-    if chosen.get("warm_up") and changes.get("train_vectors") is False:
+    if model.endswith("-bert") and changes.get("train_vectors") is False:
         chosen = chosen | {"lr": FROZEN_LR}
     if begun and (begun.model, begun.recipe) == (model, recipe):
         chosen = _as_recipe(begun)

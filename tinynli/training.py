@@ -20,7 +20,7 @@ from tinynli.plans import Plan
 from tinynli.prediction import Run
 from tinynli.runs import Record, RunFolder
 from tinynli.scores import Scores, score
-from tinynli.settings import require_count
+from tinynli.settings import Settings, require_count
 from tinynli.terminal import say
 
 File = str | Path | None
@@ -75,23 +75,22 @@ def train(
     require_count("epochs", epochs)
     require_count("threads", threads)
     folder = RunFolder(out)
-    begun = folder.read_record().settings if resume and folder.record.exists() else None
-    plan = Plan.of(model, recipe, vectors, changes, begun)
-    settings = plan.settings
+
+    def begun() -> Settings | None:
+        return folder.read_record().settings if resume and folder.record.exists() else None
 
     def read() -> tuple[Corpus, Lexicon, Record]:
         corpus = _corpus(data, {"train": train, "dev": dev, "test": test}, layout)
         corpus = corpus.prepared(settings.limit, settings.seed)
         lexicon = plan.lexicon(corpus)
         record = Record.of(settings, corpus, lexicon, plan.source)
-        if begun and isinstance(
-            lexicon, Vectors
-        ):  # another machine may have rounded them otherwise
-            folder.begin(record, lexicon)
-            lexicon = folder.read_lexicon()
+        if folder.continued_by(record) and isinstance(lexicon, Vectors):
+            lexicon = folder.read_lexicon()  # another machine may have rounded them otherwise
         return corpus, lexicon, record
 
     with ranks.joined() as team, folder.claimed(resume) if team.leads else nullcontext():
+        plan = Plan.of(model, recipe, vectors, changes, team.from_leader(begun))
+        settings = plan.settings
         if threads:
             set_num_threads(threads)
         device = choose_device(device)

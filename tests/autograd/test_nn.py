@@ -100,3 +100,11 @@ def test_an_optimiser_follows_freezing_and_thawing():
         a.grad, b.grad = np.ones(1), np.ones(2)
         optimizer.step()
     assert (a.data.tolist(), b.data.tolist()) == ([-2.5], [-2.5, -2.5])
+
+
+def test_a_copy_of_some_rows_may_change_without_spoiling_another_graph():
+    table, layer = nn.Embedding.from_pretrained(np.eye(2)), nn.Linear(2, 1)
+    loss, other = layer(table([0])).sum(), table([1])
+    other.data = other.data * 2
+    loss.backward()
+    assert layer.weight.grad.tolist() == [[1, 0]]

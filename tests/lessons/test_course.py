@@ -10,6 +10,7 @@ from tests.support import ROOT, python
 from tests.tinynli.support import assert_refused, command
 from tinynli.lessons import sources
 from tinynli.lessons.exercises import EXERCISES
+from tinynli.lessons.helpers import MOVED, source_of
 from tinynli.lessons.notebooks import syllabus, write_course
 
 HEADLESS = {"MPLBACKEND": "Agg"}
@@ -25,6 +26,11 @@ def test_a_lesson_runs_as_a_script_with_and_without_its_solutions(lesson, tmp_pa
         result = python(script, cwd=tmp_path, env=HEADLESS | {"PYTHONUTF8": "1"})
         assert result.returncode == 0, result.stderr
         assert re.findall("^[✓·✗]", result.stdout, re.M) == [mark] * count
+        assert MOVED not in result.stdout
+
+
+def test_a_notebook_of_another_release_runs_on_past_code_that_has_moved():
+    assert MOVED in source_of("tinynli/models/san.py", "SAN.no_such_method")
 
 
 def test_the_syllabus_lists_every_lesson():

@@ -8,6 +8,7 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file, save_file
 
 import tinynli
 from tests.support import assert_close, python
@@ -120,7 +121,7 @@ def test_an_explanation_gives_each_word_its_pieces_weight(tmp_path):
         ("config.json", {"model_type": "roberta"}, "not a plain BERT"),
         ("config.json", {"hidden_act": "relu"}, "not a plain BERT"),
         ("config.json", {"num_attention_heads": 3}, "not a plain BERT"),
-        ("config.json", {"num_hidden_layers": 1}, "model.safetensors and config.json differ"),
+        ("config.json", {"num_hidden_layers": 1}, "weights and sizes differ"),
         ("config.json", {"vocab_size": 9}, "belongs to another model"),
         ("tokenizer.json", "{}", "tokenizer.json is damaged"),
         ("model.safetensors", None, "has no model.safetensors"),
@@ -135,6 +136,19 @@ def test_a_bad_folder_is_named(tmp_path, name, content, message):
     with pytest.raises(InputError, match=message):
         train(tmp_path / "run", vectors=path.parent)
     assert not (tmp_path / "run").exists()
+
+
+def test_weights_under_other_names_are_refused_and_not_left_random(tmp_path):
+    path = shutil.copytree(tiny_bert(8), tmp_path / "bert") / "model.safetensors"
+    save_file({f"other.{name}": array for name, array in load_file(path).items()}, path)
+    with pytest.raises(InputError, match="no weights under BERT's names"):
+        read_encoder(path.parent)
+
+
+def test_only_a_verb_gets_its_contraction_back():
+    pieces = read_encoder(tiny_bert(8)).pieces
+    assert pieces.of_sentence(["Did", "n't"]) == [pieces.of("didn"), pieces.of("'t")]
+    assert pieces.of_sentence(["dog", "n't"]) == [pieces.of("dog"), pieces.of("n't")]
 
 
 def test_a_name_that_cannot_be_fetched_and_a_missing_extra_are_clear_errors(tmp_path):

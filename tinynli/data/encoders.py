@@ -122,5 +122,6 @@ def read_encoder(source: str | Path) -> Encoder:
     marks = map(pieces.tokenizer.token_to_id, ("[CLS]", "[SEP]"))
     if None in marks or pieces.tokenizer.get_vocab_size() > sizes.vocabulary:
         raise InputError(f"the tokenizer.json of {model.name} belongs to another model")
-    weights = model.weights(_our_name)
+    if not (weights := model.weights(_our_name)):
+        raise InputError(f"the model.safetensors of {model.name} has no weights under BERT's names")
     return Encoder(sizes, pieces, {str(_our_name(name)): a for name, a in weights.items()})

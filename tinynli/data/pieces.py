@@ -10,6 +10,9 @@ import numpy as np
 from tinynli.errors import InputError
 from tinynli.kernels.arrays import Array
 
+BEFORE_NOT = {"ai", "are", "ca", "could", "did", "do", "does", "had", "has", "have", "is", "might"}
+BEFORE_NOT |= {"must", "need", "sha", "should", "was", "were", "wo", "would"}
+
 
 @dataclass(frozen=True)
 class Pieces:
@@ -36,7 +39,7 @@ class Pieces:
         """Each word's pieces. We cut "didn't" as did n't, and BERT has only ever seen didn ' t."""
         words = list(words)
         for i in range(1, len(words)):
-            if words[i].lower() == "n't":
+            if words[i].lower() == "n't" and words[i - 1].lower() in BEFORE_NOT:
                 words[i - 1], words[i] = words[i - 1] + words[i][0], words[i][1:]
         return list(map(self.of, words))
 

@@ -64,9 +64,10 @@ class Pretrained:
 
         path = self.file("tokenizer.json")
         try:
-            return Pieces(Tokenizer.from_file(str(path)).to_str())
+            Tokenizer.from_str(definition := path.read_text("utf-8"))
         except Exception as error:  # the library raises nothing narrower
             raise InputError(f"{path} is damaged ({error})") from None
+        return Pieces(definition)
 
     def weights(self, wanted: Callable[[str], object]) -> dict[str, Array]:
         """The arrays whose names are `wanted`, in float32."""

@@ -19,6 +19,7 @@ class AnswerNetwork(nn.Module):
     """
 
     drop: nn.Dropout
+    pool = False  # not in the paper: add each memory's maximum to what is attended to in it
 
     def add_answer_module(
         self, d: int, classes: int, steps: int, prediction_dropout: float
@@ -38,13 +39,14 @@ class AnswerNetwork(nn.Module):
     def answer(self, M_p: Ragged, M_h: Ragged) -> tuple[Tensor, Ragged, list[Ragged]]:
         """log P_t as [pairs, steps, classes], and the weights alpha on M_h and beta_t on M_p."""
         alpha = self.theta2(M_h).softmax()
-        s, x, beta = [M_h.sum(alpha)], list[Tensor](), []
+        top_p, top_h = (M_p.max(), M_h.max()) if self.pool else (0, 0)
+        s, x, beta = [M_h.sum(alpha) + top_h], list[Tensor](), []
         theta3 = self.theta3.weight
         for t in range(self.steps):
             if t and self.gru:
                 s.append(self.gru(x[t - 1], s[t - 1]))
             beta.append(M_p.dot(F.linear(s[t], theta3)).softmax())
-            x.append(M_p.sum(beta[t]))
+            x.append(M_p.sum(beta[t]) + top_p)
         S, X = F.stack(s, 1), F.stack(x, 1)
         features = F.concatenate([S, X, abs(S - X), S * X], -1)
         return F.log_softmax(self.theta4(self.drop(features))), alpha, beta

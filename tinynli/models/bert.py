@@ -44,7 +44,7 @@ class Bert(nn.Module):
                 self.load_state_dict(encoder.weights)
             except ValueError as error:
                 raise InputError(
-                    f"model.safetensors and config.json differ: {error!s:.300}"
+                    f"the encoder's weights and sizes differ: {error!s:.300}"
                 ) from None
         for parameter in self.parameters():
             parameter.requires_grad = learned

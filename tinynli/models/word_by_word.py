@@ -48,11 +48,8 @@ class StaticAttention(nn.Module):
         return logits
 
     def explain(self, premise: Sequence[str], hypothesis: Sequence[str]) -> Insight:
-        _, alphas = self.attend(*self.read([premise], [hypothesis]))
-        looks = np.array([alpha[0].numpy()[:, 0] for alpha in alphas])
-        if len(looks) == 0:
-            return Insight()
-        return Insight(looks.mean(0), alignment=looks if self.queries > 1 else None)
+        _, (alpha,) = self.attend(*self.read([premise], [hypothesis]))
+        return Insight(alpha[0].numpy()[:, 0])
 
 
 class WordByWord(StaticAttention):
@@ -74,3 +71,8 @@ class WordByWord(StaticAttention):
             r = F.where((t < H.lengths)[:, None], seen + self.Wt(r).tanh(), r)
             alphas.append(alpha)
         return r, alphas
+
+    def explain(self, premise: Sequence[str], hypothesis: Sequence[str]) -> Insight:
+        _, alphas = self.attend(*self.read([premise], [hypothesis]))
+        looks = np.array([alpha[0].numpy()[:, 0] for alpha in alphas])
+        return Insight(looks.mean(0), alignment=looks) if alphas else Insight()

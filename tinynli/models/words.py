@@ -67,8 +67,10 @@ def with_exact_match(x: Ragged, premises: Sentences, hypotheses: Sentences) -> R
     return Ragged(F.concatenate([F.take(x.rows, keys // 2), flags], -1), x.segments, index)
 
 
-def cosines(embed: WordVectors, premises: Sentences, hypotheses: Sentences) -> Tensor:
+def cosines(premises: Ragged, hypotheses: Ragged) -> Tensor:
     """Of each premise word's vector with each hypothesis word's, in the order of F.align."""
-    x = embed([*premises, *hypotheses])
-    unit = x.map(lambda v: v / ((v * v).sum(1, keepdims=True) + 1e-12).sqrt())
-    return F.align(unit[: len(premises)], unit[len(premises) :]).scores
+
+    def unit(v: Tensor) -> Tensor:
+        return v / ((v * v).sum(1, keepdims=True) + 1e-12).sqrt()
+
+    return F.align(premises.map(unit), hypotheses.map(unit)).scores

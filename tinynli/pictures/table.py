@@ -7,6 +7,7 @@ from statistics import mean, stdev
 from typing import Any
 
 from tinynli import storage
+from tinynli.pictures.markdown import markdown_table
 from tinynli.runs import Record, RunFolder
 from tinynli.scores import wilson_interval
 from tinynli.studies import TRAINING_PAIRS, Study
@@ -48,7 +49,7 @@ def results_table(study: Study, runs: Runs) -> str:
     reported = sorted({split for entry in study.entries for split in entry.paper})
     header = ["model", *(f"our {s} %" for s in splits), *(f"paper's {s} %" for s in reported)]
     header += ["seeds", "epochs", "parameters", "training time a run"]
-    rows = [header, ["---", *["---:"] * (len(header) - 1)]]
+    rows = []
     for entry in study.entries:
         seeds = runs[entry.name]
         metrics = [run.read_metrics() for run in seeds]
@@ -71,5 +72,5 @@ def results_table(study: Study, runs: Runs) -> str:
         f"{error:.1f} points, and the gap between two by up to {error * math.sqrt(2):.1f} (95%). "
         f"{study.note}"
     )
-    table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    table = markdown_table(header, rows)
     return "\n\n".join([table, *_conditions(study, record), notes.strip()]) + "\n"
