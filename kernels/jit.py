@@ -3,8 +3,9 @@
 import hashlib
 import inspect
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.extending import register_jitable
@@ -40,7 +41,8 @@ def for_cpu(function: Callable[..., None]) -> Callable[..., None]:
     parts = list(_enclosed(function))
     function.__qualname__ = "_".join([*(part.__name__ for part in parts), STAMP])
     ours = all(part.__module__.startswith(__package__) for part in parts)  # STAMP covers no others
-    kernel: Callable[..., None] = numba.njit(nogil=True, cache=ours, _nrt=False, **OPTIONS)(
-        function
-    )
-    return kernel
+    kernel = numba.njit(nogil=True, _nrt=False, **OPTIONS)(function)
+    if ours:
+        with suppress(RuntimeError):  # no folder can be written to, so each process compiles
+            kernel.enable_caching()
+    return cast(Callable[..., None], kernel)

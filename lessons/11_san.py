@@ -106,5 +106,5 @@ run.explain("The two dogs are chasing the big cat.", "The large cat is pursued b
 # ## In tinynli
 
 # %%
-show_source("tinynli/models/san.py", "SAN.memory", "SAN.beside", "SAN.remember")
+show_source("tinynli/models/san.py", "SAN.memory", "SAN.remember")
 show_source("tinynli/models/answer.py", "AnswerNetwork.forward")

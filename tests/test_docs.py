@@ -24,3 +24,9 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
 def test_links(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_architecture_names_modules_that_exist():
+    names = re.findall(r"`([\w/]+\.py)`", (ROOT / "docs/architecture.md").read_text("utf-8"))
+    assert len(names) > 30
+    assert [name for name in names if not (ROOT / "tinynli" / name).exists()] == []

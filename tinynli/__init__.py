@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from tinynli.prediction import Run, load
     from tinynli.training import train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["InputError", "Layout", "Run", "load", "train"]
 
 _HOMES = {

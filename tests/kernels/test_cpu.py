@@ -86,3 +86,9 @@ print(len(scan._forward_kernel(gates.LSTM).stats.cache_hits))
     gates = tmp_path / "tinynli/kernels/gates.py"
     gates.write_text(gates.read_text().replace("h = o * tanh(c)", "h = -o * tanh(c)"))
     assert run() == [-value, 0]
+
+
+def test_kernels_run_where_no_cache_can_be_written():
+    code = "from tinynli.autograd import Ragged; print(Ragged([[1.0], [2.0]], [2]).sum().item())"
+    only_for_notebooks = {"NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}
+    assert python("-c", code, env=only_for_notebooks).stdout == "3.0\n"

@@ -232,6 +232,9 @@ def test_training_and_loading_leave_the_users_seed_alone(tmp_path):
 def test_a_run_from_an_earlier_release_opens_and_resumes(saved, tmp_path):
     run = tinynli.load(shutil.copytree(saved, tmp_path / "run"))
     expected = json.loads((saved / "expected.json").read_text())
+    if "vectors" in expected["train"]:
+        pytest.importorskip("tokenizers")
+        expected["train"]["vectors"] = expected["train"]["vectors"].format(saved)
     (answer,) = run.predict([expected["pair"]])
     assert answer.probabilities == pytest.approx(expected["probabilities"], abs=1e-5)
     assert len(run.metrics) == run.results["epoch"] == 1

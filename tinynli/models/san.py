@@ -5,6 +5,8 @@ arXiv 1804.07888.
 from collections.abc import Callable
 from copy import deepcopy
 
+import numpy as np
+
 from tinynli.autograd import Ragged, nn
 from tinynli.autograd import functional as F
 from tinynli.autograd.alignment import Alignment
@@ -18,8 +20,8 @@ class SAN(AnswerNetwork):
     """Reads each sentence beside the other, then answers `steps` times and averages the answers.
 
     With d = 2 * hidden, E, C and M are [tokens, d]. The answer module is in answer.py; with one
-    step it is the paper's baseline. The defaults are the paper's; the options from `input_gain`
-    to `pool` belong to the best recipe, and docs/models.md explains them.
+    step it is the paper's baseline. The defaults are the paper's; the options that are off
+    belong to the best recipe, and docs/models.md explains them.
     """
 
     def __init__(
@@ -30,15 +32,15 @@ class SAN(AnswerNetwork):
         dropout: float = 0.2,
         steps: int = 5,
         prediction_dropout: float = 0.1,
-        input_gain: float = 2.0,
-        word_dropout: float = 0.0,
         exact_match: bool = False,
         shared_ffn: bool = False,
         cosine: float = 0.0,
         compare: bool = False,
+        lstm: Callable[..., nn.Module] = nn.LSTM,
         compare_words: bool = False,
         pool: bool = False,
-        lstm: Callable[..., nn.Module] = nn.LSTM,
+        word_dropout: float = 0.0,
+        input_gain: float = 2.0,
     ) -> None:
         d = 2 * hidden
         self.word_dropout, self.exact_match, self.cosine = word_dropout, exact_match, cosine
@@ -59,12 +61,14 @@ class SAN(AnswerNetwork):
         nn.init.fill(self, "weight_hh", nn.init.orthogonal)
         self.add_answer_module(d, classes, steps, prediction_dropout)
 
-    def lexicon(self, V: Ragged, premises: Sentences, hypotheses: Sentences) -> Ragged:
-        """E: each word's vector V and spelling, through its side's network. Premises come first."""
-        n, (words, _) = len(premises), distinct_words([*premises, *hypotheses])
-        x = V.map(lambda vectors: F.concatenate([vectors, self.characters(words)], -1))
+    def lexicon(self, premises: Sentences, hypotheses: Sentences) -> Ragged:
+        """E: each word's vector and spelling, through its side's network. Premises come first."""
+        sentences, n = [*premises, *hypotheses], len(premises)
+        words, index = distinct_words(sentences)
+        rows = F.concatenate([self.embed.of(words), self.characters(words)], -1)
         if self.word_dropout and self.training:
-            x = x.map(lambda rows: rows * (generator().random((len(rows), 1)) > self.word_dropout))
+            rows = rows * (generator().random((len(rows), 1)) > self.word_dropout)
+        x = Ragged(rows, [len(sentence) for sentence in sentences], index)
         if self.exact_match:
             x = with_exact_match(x, premises, hypotheses)
         if self.ffn_h is None:
@@ -85,28 +89,26 @@ class SAN(AnswerNetwork):
         self, premises: Sentences, hypotheses: Sentences
     ) -> tuple[Ragged, Ragged, Alignment]:
         """M_p and M_h, and the scores A of each premise token against each hypothesis token."""
-        n, V = len(premises), self.embed([*premises, *hypotheses])
-        E, copies = self.lexicon(V, premises, hypotheses).distinct()  # a premise often comes thrice
-        C, p, h = self.contextual(E), copies[:n], copies[n:]
+        E, copies = self.lexicon(premises, hypotheses).distinct()  # a premise often comes thrice
+        C, (p, h) = self.contextual(E), np.split(copies, 2)
         C_hat = self.W(C).relu()
         A = F.align(C_hat[p], C_hat[h])
-        if self.cosine:
-            A = A.map(lambda scores: scores + self.cosine * cosines(V[:n], V[n:]))
-        C_p, C_h = C[p], C[h]
+        if self.cosine or self.compare_words:  # halved, their products are about as large as C
+            V = self.embed([*premises, *hypotheses]).map(lambda vectors: vectors / 2)
+            V_p, V_h = V[: len(p)], V[len(p) :]
+            A = A.map(lambda scores: scores + self.cosine * cosines(V_p, V_h))
         to_h, to_p = A.softmax().map(self.drop), A.T.softmax().map(self.drop)
-        U_p, U_h = self.beside(C_p, to_h @ C_h), self.beside(C_h, to_p @ C_p)
-        if self.compare_words:
-            V_p, V_h = V[:n] * 0.5, V[n:] * 0.5  # their products are then about as large as C
-            U_p, U_h = U_p + _compared(V_p, to_h @ V_h), U_h + _compared(V_h, to_p @ V_p)
-        return self.remember(self.memory_p, U_p), self.remember(self.memory_h, U_h), A
+        words_p = _compared(V_p, to_h @ V_h) if self.compare_words else []
+        words_h = _compared(V_h, to_p @ V_p) if self.compare_words else []
+        C_p, C_h = C[p], C[h]
+        M_p = self.remember(self.memory_p, C_p, to_h @ C_h, *words_p)
+        M_h = self.remember(self.memory_h, C_h, to_p @ C_p, *words_h)
+        return M_p, M_h, A
 
-    def beside(self, C: Ragged, attended: Ragged) -> list[Ragged]:
-        """[U; C], where U = [C; the other sentence's C, attended]."""
-        return [C, *_compared(C, attended)] if self.compare else [C, attended, C]
-
-    def remember(self, lstm: nn.Module, parts: list[Ragged]) -> Ragged:
-        """M = BiLSTM([U; C])"""
-        M: Ragged = lstm(self.drop_over_time(F.concatenate(parts, -1)))[0]
+    def remember(self, lstm: nn.Module, C: Ragged, attended: Ragged, *more: Ragged) -> Ragged:
+        """M = BiLSTM([U; C]), where U = [C; the other sentence's C, attended]."""
+        parts = [C, *_compared(C, attended)] if self.compare else [C, attended, C]
+        M: Ragged = lstm(self.drop_over_time(F.concatenate([*parts, *more], -1)))[0]
         return M
 
 
