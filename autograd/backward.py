@@ -44,41 +44,44 @@ def backpropagate(
         if gradient is None:
             continue
         yield tensor, gradient
-        if op is None or gradients.keys().isdisjoint(map(node, op.inputs)):
+        if op is None:
             continue
-        for x, part in zip(op.inputs, _run_rule(op, gradient, create_graph)):  # noqa: B905
-            if part is not None and (key := node(x)) in gradients:
-                part, so_far = _fit(part, x, op), gradients[key]
-                gradients[key] = part if so_far is None else so_far + part
+        parts = None  # the rule runs only if one of its inputs is in `order`
+        for i, x in enumerate(op.inputs):
+            if (key := node(x)) in gradients:
+                parts = parts or _run_rule(op, gradient)
+                if (part := parts[i]) is not None:
+                    part, so_far = _fit(part, x, op, create_graph), gradients[key]
+                    gradients[key] = part if so_far is None else so_far + part
 
 
-def _run_rule(op: Function, gradient: Tensor, create_graph: bool) -> list[Tensor | None]:
-    name, changes = type(op).__name__, 0
+def _run_rule(op: Function, gradient: Tensor) -> Sequence[Any]:
+    changes = 0
     for x in op.inputs:
         changes += x.changes[0]
     if changes != op.changes:
         raise RuntimeError(
-            f"an input of {name} was changed after the forward pass, by an optimiser step or an "
-            "assignment to .data: call backward first, or run the forward pass again"
+            f"an input of {type(op).__name__} was changed after the forward pass, by an optimiser "
+            "step or an assignment to .data: call backward first, or run the forward pass again"
         )
     watch = watcher.get()
     result = watch(op, "backward", gradient) if watch else op.backward(gradient)
-    parts = list(result) if isinstance(result, (tuple, list)) else [result]
+    parts = result if isinstance(result, (tuple, list)) else (result,)
     if len(parts) != len(op.inputs):
-        raise ValueError(f"{name}.backward gave {len(parts)} gradients for {len(op.inputs)} inputs")
-    for i, part in enumerate(parts):
-        if part is not None and not isinstance(part, Tensor):
-            if create_graph:
-                raise NotImplementedError(
-                    f"{name} has no higher-order gradient, because its backward pass works on "
-                    "raw arrays: use its reference form, or one of your own made of primitive ops"
-                )
-            parts[i] = Tensor(part)
+        raise ValueError(
+            f"{type(op).__name__}.backward gave {len(parts)} gradients for {len(op.inputs)} inputs"
+        )
     return parts
 
 
-def _fit(gradient: Tensor, x: Tensor, op: Function) -> Tensor:
+def _fit(part: Any, x: Tensor, op: Function, create_graph: bool) -> Tensor:
     """Give a gradient x's shape and dtype. Broadcasting copied x, and copies' gradients add up."""
+    if create_graph and not isinstance(part, Tensor):
+        raise NotImplementedError(
+            f"{type(op).__name__} has no higher-order gradient, because its backward pass works on "
+            "raw arrays: use its reference form, or one of your own made of primitive ops"
+        )
+    gradient = part if isinstance(part, Tensor) else Tensor(part)
     if gradient._data.shape != x._data.shape:
         padded = (1,) * (gradient.ndim - x.ndim) + x.shape
         sizes = list(zip(padded, gradient.shape, strict=False))

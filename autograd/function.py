@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tinynli.autograd.tensor import Tensor
+from tinynli.autograd.tensor import Tensor, as_tensor
 from tinynli.kernels.arrays import Array, module_of, require_one_device
 
 # Context variables, so that each thread has its own.
@@ -53,19 +53,18 @@ class Function:
     view = False  # whether the output may share the input's memory
 
     @classmethod
-    def apply(cls, *operands: Any, **options: Any) -> Tensor:
-        op = cls()
-        if options:
-            vars(op).update(options)
-        inputs, arrays = [], []
-        needed, changes = False, 0
-        for operand in operands:
-            x = operand if isinstance(operand, Tensor) else Tensor(operand)
-            inputs.append(x)
+    def apply(cls, *inputs: Any, **options: Any) -> Tensor:
+        arrays, needed, changes = [], False, 0
+        for x in inputs:
+            if not isinstance(x, Tensor):
+                return cls.apply(*map(as_tensor, inputs), **options)
             arrays.append(x._data)
             needed = needed or x.requires_grad
             changes += x.changes[0]
-        op.inputs = tuple(inputs)
+        op = cls()
+        if options:
+            vars(op).update(options)
+        op.inputs = inputs
         require_one_device(arrays, op)
         watch = watcher.get()
         output = Tensor(watch(op, "forward", *arrays) if watch else op.forward(*arrays))

@@ -12,7 +12,7 @@ from tinynli.autograd.alignment import align
 from tinynli.autograd.linked import Scale, take
 from tinynli.autograd.ragged import Ragged
 from tinynli.autograd.randomness import generator
-from tinynli.autograd.tensor import Tensor
+from tinynli.autograd.tensor import Tensor, as_tensor
 from tinynli.kernels.arrays import Array, move
 
 __all__ = [
@@ -70,7 +70,7 @@ def concatenate(xs: Sequence[X], axis: int = 0) -> X:
 
 def stack(xs: Sequence[Tensor], axis: int = 0) -> Tensor:
     """Join along a new axis."""
-    tensors = [x if isinstance(x, Tensor) else Tensor(x) for x in xs]
+    tensors = [as_tensor(x) for x in xs]
     if tensors and not -tensors[0].ndim - 1 <= axis <= tensors[0].ndim:
         raise ValueError(f"cannot stack tensors of shape {tensors[0].shape} along axis {axis}")
     key = (..., None, *[slice(None)] * (-axis - 1)) if axis < 0 else (*[slice(None)] * axis, None)

@@ -109,7 +109,7 @@ class Tanh(Function):
 
     def backward(self, grad: Tensor) -> Tensor:
         y = self.output
-        return grad * (1 - y * y)
+        return grad - grad * y * y
 
 
 class Sigmoid(Function):

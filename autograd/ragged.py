@@ -11,7 +11,7 @@ import numpy as np
 from tinynli.autograd import fused
 from tinynli.autograd.linked import Dots, Mix, take
 from tinynli.autograd.shaping import Concatenate
-from tinynli.autograd.tensor import Tensor
+from tinynli.autograd.tensor import Tensor, as_tensor
 from tinynli.kernels.arrays import Array, move
 from tinynli.kernels.layout import Links, Segments
 
@@ -26,7 +26,7 @@ class Ragged:
     """
 
     def __init__(self, rows: Any, lengths: Any, index: Array | None = None) -> None:
-        self.rows = rows if isinstance(rows, Tensor) else Tensor(rows)
+        self.rows = as_tensor(rows)
         self.segments = lengths if isinstance(lengths, Segments) else Segments(lengths)
         self.index = None if index is None else np.array(index, np.int64).ravel()
         tokens = len(self.rows if self.index is None else self.index)
@@ -46,7 +46,7 @@ class Ragged:
     @classmethod
     def from_padded(cls, padded: Any, lengths: Any = None) -> Ragged:
         """From [sequences, steps, ...]. Whatever lies past a sequence's length is ignored."""
-        padded = padded if isinstance(padded, Tensor) else Tensor(padded)
+        padded = as_tensor(padded)
         count, steps, *rest = padded.shape
         segments = Segments([steps] * count if lengths is None else lengths)
         if len(segments) != count or (segments.lengths > steps).any():

@@ -242,5 +242,9 @@ class Tensor:
         return shaping.Convert.apply(self, dtype=self.dtype, device=device)
 
 
+def as_tensor(value: Any) -> Tensor:
+    return value if isinstance(value, Tensor) else Tensor(value)
+
+
 # Ops are written on tensors and tensors call ops, so these come last.
 from tinynli.autograd import backward, ops, shaping  # noqa: E402

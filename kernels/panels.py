@@ -7,6 +7,7 @@ as much as the arithmetic. Here the weights are packed once for a whole sequence
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -31,29 +32,35 @@ def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
     return raw[skip : skip + size].view(dtype).reshape(shape)
 
 
-def padded(columns: int) -> int:
-    return -(-columns // WIDTH) * WIDTH
+def padded(columns: int, width: int = WIDTH) -> int:
+    return -(-columns // width) * width
+
+
+def panels_for(b: Array, width: int = WIDTH) -> Array:
+    return aligned((padded(b.shape[1], width) // width, len(b), width), b.dtype)
 
 
 @inline
 def pack(b: Array, panels: Array) -> None:
-    """panels[p] = b[:, p * WIDTH : (p + 1) * WIDTH], with zeros past the last column."""
+    """panels[p] = b[:, p * width : (p + 1) * width], with zeros past the last column."""
+    width = panels.shape[2]
     for p in range(len(panels)):
-        columns = b[:, p * WIDTH :]
+        columns = b[:, p * width :]
         for k in range(len(b)):
-            for j in range(WIDTH):
+            for j in range(width):
                 panels[p, k, j] = columns[k, j] if j < columns.shape[1] else 0
 
 
 @intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
-def _tile(_: Any, rows: Any, a: Any, panel: Any, start: Any, out: Any) -> Any:
-    """out[:rows, :WIDTH] = start[:WIDTH] + a[:rows] @ panel, for rows contiguous in memory.
+def _tile(_: Any, rows: Any, width: Any, a: Any, panel: Any, start: Any, out: Any) -> Any:
+    """out[:rows, :width] = start[:width] + a[:rows] @ panel, for rows contiguous in memory.
 
     LLVM does not keep a tile in registers by itself, so this spells the loop out in vectors.
     """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        vector = ir.VectorType(context.get_value_type(a.dtype), WIDTH)
+        lanes = width.literal_value
+        vector = ir.VectorType(context.get_value_type(a.dtype), lanes)
         zero = context.get_constant(types.intp, 0)
 
         def address(argument: int, *index: Any) -> Any:
@@ -67,41 +74,49 @@ def _tile(_: Any, rows: Any, a: Any, panel: Any, start: Any, out: Any) -> Any:
 
         def repeat(number: Any) -> Any:
             first = builder.insert_element(vector(None), number, zero)
-            return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+            return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), lanes)(None))
 
-        initial = builder.load(as_vector(address(3, 0)), align=1)
+        initial = builder.load(as_vector(address(4, 0)), align=1)
         sums = [cgutils.alloca_once_value(builder, initial) for _ in range(rows.literal_value)]
         depth = builder.extract_value(
-            context.make_array(panel)(context, builder, values[2]).shape, 0
+            context.make_array(panel)(context, builder, values[3]).shape, 0
         )
         with cgutils.for_range(builder, depth) as loop:
-            weights = builder.load(as_vector(address(2, loop.index, 0)), align=1)
+            weights = builder.load(as_vector(address(3, loop.index, 0)), align=1)
             for r, total in enumerate(sums):
-                number = builder.load(builder.gep(address(1, r, 0), [loop.index]))
+                number = builder.load(builder.gep(address(2, r, 0), [loop.index]))
                 term = builder.fmul(repeat(number), weights, flags=["contract"])
                 builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
         for r, total in enumerate(sums):
-            builder.store(builder.load(total), as_vector(address(4, r, 0)), align=1)
+            builder.store(builder.load(total), as_vector(address(5, r, 0)), align=1)
 
-    return types.void(rows, a, panel, start, out), generate
+    return types.void(rows, width, a, panel, start, out), generate
 
 
-@inline
-def product(a: Array, panels: Array, start: Array, out: Array) -> None:
-    """out[:len(a)] = start + a @ b, where `panels` is b packed. `start` and `out` are padded."""
-    for p in range(len(panels)):
-        panel, first, i = panels[p], start[p * WIDTH :], 0
-        while i < len(a):
-            left, rows, target = len(a) - i, a[i:], out[i:, p * WIDTH :]
-            if left >= ROWS and left != 8:  # 4 + 4 keeps more sums in flight than 6 + 2
-                _tile(ROWS, rows, panel, first, target)
-                i += ROWS
-            elif left >= 4:
-                _tile(4, rows, panel, first, target)
-                i += 4
-            elif left >= 2:
-                _tile(2, rows, panel, first, target)
-                i += 2
-            else:
-                _tile(1, rows, panel, first, target)
-                i += 1
+def product_of(width: int) -> Callable[..., None]:
+    """The product for panels of a width, which the compiler has to know."""
+
+    @inline
+    def product(a: Array, panels: Array, start: Array, out: Array) -> None:
+        """out[:len(a)] = start + a @ b, with b packed in `panels`. `start` and `out` are padded."""
+        for p in range(len(panels)):
+            panel, first, i = panels[p], start[p * width :], 0
+            while i < len(a):
+                left, rows, target = len(a) - i, a[i:], out[i:, p * width :]
+                if left >= ROWS and left != 8:  # 4 + 4 keeps more sums in flight than 6 + 2
+                    _tile(ROWS, width, rows, panel, first, target)
+                    i += ROWS
+                elif left >= 4:
+                    _tile(4, width, rows, panel, first, target)
+                    i += 4
+                elif left >= 2:
+                    _tile(2, width, rows, panel, first, target)
+                    i += 2
+                else:
+                    _tile(1, width, rows, panel, first, target)
+                    i += 1
+
+    return product
+
+
+product = product_of(WIDTH)

@@ -1,7 +1,7 @@
 """Large matrix products: BLAS does the arithmetic, on our threads."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -9,7 +9,10 @@ import numpy as np
 from tinynli.kernels import threads
 from tinynli.kernels.arrays import Array, device_of
 
+Job = Callable[[], object]
+
 SMALL = 200_000  # multiply-adds below which BLAS starts no threads of its own
+FEW = 64  # rows, up to which few_rows.py is faster than BLAS
 
 
 def matmul(a: Array, b: Array, bias: Array | None = None) -> Array:
@@ -25,24 +28,35 @@ def _piece(a: Array, b: Array, bias: Array | None, out: Array) -> None:
         out += bias
 
 
+def _jobs(a: Array, b: Array, bias: Array | None, out: Array, pieces: int) -> Iterator[Job]:
+    """Every piece repacks the operand that is not cut, so the larger one is cut."""
+    rows, columns = out.shape
+    alike = a.dtype == b.dtype == np.float32 and (
+        bias is None or (bias.shape, bias.dtype) == ((columns,), np.float32)
+    )
+    for start, stop in threads.split(max(rows, columns), pieces):
+        cut = slice(start, stop)
+        if rows >= columns:
+            yield partial(_piece, a[cut], b, bias, out[cut])
+        elif 2 < rows <= FEW and b.flags.f_contiguous and len(b) == a.shape[1] and alike:
+            from tinynli.kernels import few_rows  # loads Numba
+
+            yield partial(few_rows.fill, a, b.T, bias, out, start, stop)
+        else:
+            yield partial(_piece, a, b[:, cut], None if bias is None else bias[cut], out[:, cut])
+
+
 def matmuls(terms: Sequence[tuple[Array, Array, Array | None]]) -> list[Array]:
     """a @ b + bias for each of `terms`. Those of one size that stand together run side by side."""
     if device_of(terms[0][0]) != "cpu":
         return [a @ b if bias is None else a @ b + bias for a, b, bias in terms]
     count = threads.threads_for(sum([a.size * b.shape[1] for a, b, _ in terms]))
     pieces = count // math.gcd(count, len(terms))  # so that each thread gets an equal share
-    results, jobs = [], []
+    results, jobs = [], list[Job]()
     for a, b, bias in terms:
         out = np.empty((len(a), b.shape[1]), np.result_type(a, b, a if bias is None else bias))
         results.append(out)
-        # Every piece repacks the operand that is not cut, so cut the larger one.
-        for start, stop in threads.split(max(out.shape), pieces):
-            cut = slice(start, stop)
-            if out.shape[0] >= out.shape[1]:
-                jobs.append(partial(_piece, a[cut], b, bias, out[cut]))
-            else:
-                part = None if bias is None else bias[cut]
-                jobs.append(partial(_piece, a, b[:, cut], part, out[:, cut]))
+        jobs += _jobs(a, b, bias, out, pieces)
     with threads.one_blas_thread():
         threads.run(jobs, count)
     return results

@@ -14,7 +14,7 @@ from tinynli.kernels import threads
 from tinynli.kernels.arrays import Array
 from tinynli.kernels.gates import Cell
 from tinynli.kernels.jit import for_cpu
-from tinynli.kernels.panels import ROWS, WIDTH, aligned, pack, padded, product
+from tinynli.kernels.panels import ROWS, aligned, pack, padded, panels_for, product
 from tinynli.kernels.trace import Trace
 from tinynli.kernels.units import four, put
 
@@ -108,10 +108,6 @@ def _backward_kernel(cell: Cell) -> Callable[..., None]:
     return for_cpu(kernel)
 
 
-def _panels(u: Array) -> Array:
-    return aligned((padded(u.shape[1]) // WIDTH, len(u), WIDTH), u.dtype)
-
-
 def _in_parallel(trace: Trace, job: Callable[[int, int, int], None]) -> None:
     """Call job(direction, start, stop) on ranges of sequences with equal numbers of tokens."""
     directions, ends = len(trace.weights), trace.steps.lengths.cumsum()
@@ -139,7 +135,7 @@ def forward(trace: Trace, x: list[Array], out: Array) -> None:
             trace.reads[d],
             x[d],
             u,
-            _panels(u),
+            panels_for(u),
             bias,
             aligned((BLOCK, len(bias)), u.dtype),
             trace.h[d],
@@ -167,7 +163,7 @@ def backward(trace: Trace, dy: Array, dh: Array, dm: Array, deltas: Array) -> No
             steps.offsets,
             steps.tokens[d],
             u,
-            _panels(u),
+            panels_for(u),
             np.zeros(padded(size), u.dtype),
             trace.m[d],
             trace.saved[d],

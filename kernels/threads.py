@@ -18,7 +18,7 @@ import numpy  # noqa: F401  (loads the BLAS that threadpoolctl looks for)
 from threadpoolctl import ThreadpoolController
 
 # Waking a thread takes about as long as this many multiply-adds inside a matrix product.
-WORTH_A_THREAD = 2_000_000
+WORTH_A_THREAD = 4_000_000
 
 _limit: int | None = None
 _blas_turn = threading.Lock()

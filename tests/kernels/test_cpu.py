@@ -9,7 +9,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from tests.support import ROOT, assert_close, python
-from tinynli.kernels import rows, scalars, threads
+from tinynli.kernels import products, rows, scalars, threads
 from tinynli.kernels.products import matmuls
 
 
@@ -50,6 +50,18 @@ def test_split_products_are_right_and_give_blas_its_threads_back(count):
     for product, (a, b, bias) in zip(matmuls(terms), terms, strict=True):
         assert_close(product, a @ b + bias)
     assert threadpool_info() == before
+
+
+@pytest.mark.parametrize("count", [3, 16, 17, 64])
+@pytest.mark.parametrize("columns", [65, 1202])
+def test_a_product_of_few_rows_needs_no_blas(count, columns, monkeypatch):
+    threads.set_num_threads(3)
+    monkeypatch.delattr(products, "_piece")
+    rng = np.random.default_rng(0)
+    x, weight = rng.random((count, 602), "f")[:, ::2], rng.random((columns, 301), "f")
+    bias, exact = rng.random(columns, "f"), x.astype(float) @ weight.T
+    found = matmuls([(x, weight.T, None), (x, weight.T, bias)])
+    np.testing.assert_allclose(found, [exact, exact + bias], 1e-5)
 
 
 def test_an_error_on_a_worker_reaches_the_caller_and_the_pool_lives_on():
