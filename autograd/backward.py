@@ -6,6 +6,7 @@ from typing import Any
 from tinynli.autograd.function import Function, recording, watcher
 from tinynli.autograd.tensor import Tensor
 from tinynli.kernels.arrays import module_of
+from tinynli.kernels.memory import keep_freed_memory
 
 
 def node(tensor: Tensor) -> int:
@@ -113,6 +114,7 @@ def first_gradient(root: Tensor, gradient: Any) -> Tensor:
 
 def accumulate(root: Tensor, gradient: Any = None) -> None:
     """Tensor.backward. No `.grad` changes unless the whole pass succeeds."""
+    keep_freed_memory()
     with recording(False):
         passed = backpropagate(topological_order(root), first_gradient(root, gradient))
         leaves = [(tensor, found.data) for tensor, found in passed if tensor.creator is None]

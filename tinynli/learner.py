@@ -9,7 +9,6 @@ from tinynli.autograd import functional as F
 from tinynli.classifier import Classifier
 from tinynli.data.pairs import Pair
 from tinynli.kernels.arrays import Array, module_of, move
-from tinynli.kernels.memory import keep_freed_memory
 from tinynli.settings import OPTIMIZERS
 
 AVERAGE_EVERY = 8  # steps; neighbouring steps' weights are too alike to be worth a pass each
@@ -19,7 +18,6 @@ class Learner:
     def __init__(self, classifier: Classifier, pairs: int = 0) -> None:
         """`pairs` is the size of an epoch, which a warm-up is measured by."""
         settings, self.classifier = classifier.settings, classifier
-        keep_freed_memory()
         self.warm_up = math.ceil(settings.warm_up * pairs / settings.batch_size)  # steps
         self.optimizer = OPTIMIZERS[settings.optimizer](
             classifier.model.parameters(), settings.lr, max_norm=settings.max_norm
