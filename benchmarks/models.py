@@ -36,7 +36,7 @@ def _enter(name: str, threads: int, *setup: Any) -> None:
         import torch
 
         torch.set_num_threads(threads)
-        keep_freed_memory()  # as our training does
+        keep_freed_memory()  # as we do for ourselves
     _resident = contender(name, *setup)
 
 

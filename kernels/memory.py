@@ -1,4 +1,4 @@
-"""Keeping freed memory for the next training step."""
+"""Keeping freed memory for the next batch."""
 
 import ctypes
 import platform
@@ -11,8 +11,8 @@ M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 def keep_freed_memory() -> None:
     """From now on, let this process keep up to 1 GB that it has freed.
 
-    By default glibc hands a step's activations back to the system, which must then map and clear
-    the same pages at the next step. That takes about 7% of a step of inner attention.
+    By default glibc hands a batch's activations back to the system, which must then map and clear
+    the same pages for the next. That can take half the time of a narrow LSTM.
     """
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt

@@ -14,6 +14,7 @@ from tinynli.data.pairs import Pair
 from tinynli.data.vectors import Vectors
 from tinynli.errors import InputError
 from tinynli.kernels.arrays import Array
+from tinynli.kernels.memory import keep_freed_memory
 from tinynli.models import MODELS, Bert, WordVectors
 from tinynli.settings import Settings
 from tinynli.strategies import STRATEGIES
@@ -58,6 +59,7 @@ class Classifier:
 
     def probabilities(self, pairs: Iterable[Pair]) -> Iterator[Array]:
         """One row for each pair, in order, worked out a batch at a time."""
+        keep_freed_memory()
         for batch in batches.bounded(pairs):
             with no_grad():
                 rows = F.softmax(self.logits(batch).astype(np.float64)).numpy()
