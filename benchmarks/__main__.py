@@ -48,8 +48,8 @@ class Bench:
     def _table(self, timings: dict[str, dict[str, models.Timing]]) -> str:
         return (
             f"{models.table(timings)}\n\n{self.corpus.name}: medians of {self.rounds} rounds of "
-            f"{self.pairs:,} pairs; a file is timed once. In brackets, how many times as fast we "
-            f"are. Paper recipes, 300-wide vectors, float32, {get_num_threads()} threads."
+            f"{self.pairs:,} pairs. In brackets, how many times as fast we are. "
+            f"Paper recipes, 300-wide vectors, float32, {get_num_threads()} threads."
         )
 
 

@@ -13,7 +13,7 @@ from tinynli.autograd import Ragged, Tensor, get_num_threads, nn
 from tinynli.kernels.arrays import Array, move
 from tinynli.pictures.markdown import markdown_table
 
-ROUND = 0.08  # seconds; a pass that takes longer is timed twice, and the faster counts
+ROUND, MOST = 0.04, 1.5  # seconds for one round, and for a contender's rounds together
 
 
 class Timing(NamedTuple):
@@ -80,11 +80,11 @@ def compare(
         values = rng.standard_normal((lengths.sum(), hidden), np.float32)
         work = kind, values, lengths, device
         steps = _ours(*work), _theirs(*work, plain=shape == "equal")
-        first = [min(_seconds(step, 1) for _ in range(2)) for step in steps]  # also warms up
-        repeats = int(ROUND / max(first))
-        rounds = (
-            [[_seconds(step, repeats) for step in steps] for _ in range(3)] if repeats else [first]
-        )
+        for step in steps:  # compiles and warms up
+            step()
+        first = [_seconds(step, 1) for step in steps]
+        repeats, count = max(1, int(ROUND / max(first))), min(9, int(MOST / max(first)))
+        rounds = [[_seconds(step, repeats) for step in steps] for _ in range(count)] or [first]
         yield Timing(kind, hidden, batch, shape, *map(median, zip(*rounds, strict=True)))
 
 

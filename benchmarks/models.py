@@ -97,12 +97,12 @@ def compare(
     jobs: Sequence[str] = JOBS,
     learned: bool = False,
 ) -> dict[str, Timing]:
-    """Rounds of `size` training pairs; one file of dev's rows, in order; rounds of single pairs."""
+    """Rounds of `size` training pairs, of a file of dev's rows in order, and of single pairs."""
     dev = corpus.dev or corpus.train
     stretches = [dev[i * len(dev) // rounds :] for i in range(rounds)]
     work = {
         "train": _training_rounds(corpus.train, size, rounds),
-        "file": [dev[: 5 * size]],  # a short file would leave the peer more padding
+        "file": [dev[: 5 * size]] * rounds,  # a short file would leave the peer more padding
         "pair": [stretch[: min(size, SINGLES)] for stretch in stretches],
     }
     if not learned:  # a frozen table's size costs no time, so the others need not travel
