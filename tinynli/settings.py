@@ -102,6 +102,8 @@ def resolve(
     chosen = RECIPES.get(model, {}).get(recipe, {})
     if model.endswith("-bert") and changes.get("train_vectors") is False:
         chosen = chosen | {"lr": FROZEN_LR}
+    if "word_dropout" in chosen and changes.get("dropout") == 0:
+        chosen = chosen | {"word_dropout": 0.0}
     if begun and (begun.model, begun.recipe) == (model, recipe):
         chosen = _as_recipe(begun)
     plain = {name: v.item() if hasattr(v, "item") else v for name, v in changes.items()}  # NumPy's
