@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from tinynli.autograd.function import Function, recording, watcher
-from tinynli.autograd.tensor import Tensor
+from tinynli.autograd.tensor import Tensor, as_tensor
 from tinynli.kernels.arrays import module_of
 from tinynli.kernels.memory import keep_freed_memory
 
@@ -82,7 +82,7 @@ def _fit(part: Any, x: Tensor, op: Function, create_graph: bool) -> Tensor:
             f"{type(op).__name__} has no higher-order gradient, because its backward pass works on "
             "raw arrays: use its reference form, or one of your own made of primitive ops"
         )
-    gradient = part if isinstance(part, Tensor) else Tensor(part)
+    gradient = as_tensor(part)
     if gradient._data.shape != x._data.shape:
         padded = (1,) * (gradient.ndim - x.ndim) + x.shape
         sizes = list(zip(padded, gradient.shape, strict=False))

@@ -31,14 +31,18 @@ def _piece(a: Array, b: Array, bias: Array | None, out: Array) -> None:
 def _jobs(a: Array, b: Array, bias: Array | None, out: Array, pieces: int) -> Iterator[Job]:
     """Every piece repacks the operand that is not cut, so the larger one is cut."""
     rows, columns = out.shape
-    alike = a.dtype == b.dtype == np.float32 and (
-        bias is None or (bias.shape, bias.dtype) == ((columns,), np.float32)
+    few = (
+        2 < rows <= FEW
+        and b.flags.f_contiguous
+        and len(b) == a.shape[1]
+        and a.dtype == b.dtype == np.float32
+        and (bias is None or (bias.shape, bias.dtype) == ((columns,), np.float32))
     )
     for start, stop in threads.split(max(rows, columns), pieces):
         cut = slice(start, stop)
         if rows >= columns:
             yield partial(_piece, a[cut], b, bias, out[cut])
-        elif 2 < rows <= FEW and b.flags.f_contiguous and len(b) == a.shape[1] and alike:
+        elif few:
             from tinynli.kernels import few_rows  # loads Numba
 
             yield partial(few_rows.fill, a, b.T, bias, out, start, stop)
