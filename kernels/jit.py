@@ -8,13 +8,31 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.compiler import Compiler
 from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+
+class _ArraysApart(Compiler):  # type: ignore[misc]
+    """Tells LLVM that an array which a kernel writes overlaps no other argument.
+
+    Otherwise it picks between a vectorised and a plain loop by how near the arrays lie. The two
+    round differently, so a seed would not always repeat its run.
+    """
+
+    def define_pipelines(self) -> Any:
+        self.state.flags.noalias = True
+        return super().define_pipelines()
+
+
 # Sums may be reordered, so that they vectorise, and a multiply may fuse with an add. Unlike
 # fastmath=True, this leaves NaN and infinity their meaning.
-OPTIONS = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
+OPTIONS = {
+    "fastmath": {"reassoc", "contract", "nsz"},
+    "error_model": "numpy",
+    "pipeline_class": _ArraysApart,
+}
 
 # Numba's cache looks only at the file of the function that it compiles, not at those inlined from
 # other files. With this in every name, an edit to any kernel source recompiles them all.
