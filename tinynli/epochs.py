@@ -22,7 +22,7 @@ from tinynli.scores import Scores, score
 from tinynli.terminal import duration, progress, say
 
 PATIENCE, MOST_EPOCHS = 3, 30  # when no number of epochs is given
-CHECKPOINT_SECONDS = 120
+CHECKPOINT_SECONDS = 120  # between checkpoints; more, in proportion, if one takes over 2 s to write
 STEPS_UNSEEN = 16  # between looks at the loss, each of which waits for a GPU
 
 
@@ -79,7 +79,7 @@ class Training:
         place, settings = self.place, self.learner.classifier.settings
         epoch, size = len(place.epochs) + 1, settings.batch_size
         start = time.perf_counter() - place.seconds
-        saved = time.perf_counter()
+        due = time.perf_counter() + CHECKPOINT_SECONDS
         self.learner.start_epoch(epoch)
         order = batches.shuffled(self.corpus.train, size, [settings.seed, epoch])
         with progress(f"epoch {epoch}", len(self.corpus.train), place.steps * size) as advance:
@@ -92,9 +92,9 @@ class Training:
                 place.loss += float(sum(losses))
                 place.steps, place.seconds = place.steps + len(chunk), time.perf_counter() - start
                 self._require_finite(math.isfinite(place.loss))
-                if time.perf_counter() - saved > CHECKPOINT_SECONDS:
+                if (now := time.perf_counter()) >= due:
                     self._save()
-                    saved = time.perf_counter()
+                    due = now + CHECKPOINT_SECONDS * max(1, (time.perf_counter() - now) / 2)
 
     def _finish_epoch(self) -> None:
         place, pairs, classifier = self.place, len(self.corpus.train), self.learner.classifier
