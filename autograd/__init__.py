@@ -14,7 +14,7 @@ from tinynli.autograd.backward import grad
 from tinynli.autograd.checking import GradcheckError, gradcheck
 from tinynli.autograd.debugging import detect_nan
 from tinynli.autograd.drawing import draw
-from tinynli.autograd.function import Function, no_grad
+from tinynli.autograd.function import Function, mixed_precision, no_grad
 from tinynli.autograd.ragged import Ragged
 from tinynli.autograd.randomness import manual_seed
 from tinynli.kernels.threads import get_num_threads, set_num_threads
@@ -31,6 +31,7 @@ __all__ = [
     "grad",
     "gradcheck",
     "manual_seed",
+    "mixed_precision",
     "nn",
     "no_grad",
     "optim",

@@ -10,6 +10,7 @@ import numpy as np
 
 from tinynli.autograd.tensor import Tensor, as_tensor
 from tinynli.kernels.arrays import Array, module_of, require_one_device
+from tinynli.kernels.products import mixing
 
 # Context variables, so that each thread has its own.
 _recording = ContextVar("recording", default=True)
@@ -32,6 +33,11 @@ recording, watching = partial(_setting, _recording), partial(_setting, watcher)
 def no_grad() -> AbstractContextManager[None]:
     """Inside `with no_grad():`, ops build no graph. It also works as a decorator."""
     return recording(False)
+
+
+def mixed_precision(enabled: bool = True) -> AbstractContextManager[None]:
+    """Inside it, large float32 products round their factors to bfloat16, where that is faster."""
+    return _setting(mixing, enabled)
 
 
 class Function:

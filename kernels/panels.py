@@ -12,16 +12,19 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils, codegen
 from numba.extending import intrinsic
 
 from tinynli.kernels.arrays import Array
 from tinynli.kernels.jit import inline
 
+# What Numba compiles for: this CPU, unless NUMBA_CPU_NAME or NUMBA_CPU_FEATURES says otherwise.
+FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+LANES = 16  # elements in one of LLVM's vectors, which it cuts to fit the CPU's registers
 ROWS = 6
 # Six rows of this many float32 fill the registers: 12 of AVX2's 16, 24 of AVX-512's or NEON's 32.
-WIDTH = 64 if "+avx512f" in codegen.get_host_cpu_features() else 16
+WIDTH = 64 if "+avx512f" in FEATURES else 16
 
 
 def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
@@ -51,6 +54,15 @@ def pack(b: Array, panels: Array) -> None:
                 panels[p, k, j] = columns[k, j] if j < columns.shape[1] else 0
 
 
+def _add_products(builder: Any, total: Any, a: Any, b: Any) -> Any:
+    """total + a * b, lane by lane. An integer lane is two bfloat16s, and adds both products."""
+    if a.type == total.type:
+        return builder.fadd(total, builder.fmul(a, b, flags=["contract"]), flags=["contract"])
+    kind = ir.FunctionType(total.type, [total.type, a.type, b.type])
+    dot = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx512bf16.dpbf16ps.512")
+    return builder.call(dot, [total, a, b])
+
+
 @intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
 def _tile(_: Any, rows: Any, width: Any, a: Any, panel: Any, start: Any, out: Any) -> Any:
     """out[:rows, :width] = start[:width] + a[:rows] @ panel, for rows contiguous in memory.
@@ -59,9 +71,7 @@ def _tile(_: Any, rows: Any, width: Any, a: Any, panel: Any, start: Any, out: An
     """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        lanes = width.literal_value
-        vector = ir.VectorType(context.get_value_type(a.dtype), lanes)
-        zero = context.get_constant(types.intp, 0)
+        zero, parts = context.get_constant(types.intp, 0), range(width.literal_value // LANES)
 
         def address(argument: int, *index: Any) -> Any:
             kind = signature.args[argument]
@@ -69,26 +79,33 @@ def _tile(_: Any, rows: Any, width: Any, a: Any, panel: Any, start: Any, out: An
             index = tuple(zero.type(i) if isinstance(i, int) else i for i in index)
             return cgutils.get_item_pointer(context, builder, kind, array, index)
 
-        def as_vector(pointer: Any) -> Any:
-            return builder.bitcast(pointer, vector.as_pointer())
+        def vectors(argument: int, *index: Any) -> list[Any]:
+            """The addresses of the vectors that make up `width` elements, from `index` on."""
+            vector = ir.VectorType(context.get_value_type(signature.args[argument].dtype), LANES)
+            first = builder.bitcast(address(argument, *index), vector.as_pointer())
+            return [builder.gep(first, [zero.type(part)]) for part in parts]
 
         def repeat(number: Any) -> Any:
-            first = builder.insert_element(vector(None), number, zero)
-            return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), lanes)(None))
+            first = builder.insert_element(ir.VectorType(number.type, LANES)(None), number, zero)
+            return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
 
-        initial = builder.load(as_vector(address(4, 0)), align=1)
-        sums = [cgutils.alloca_once_value(builder, initial) for _ in range(rows.literal_value)]
+        initial = [builder.load(vector, align=1) for vector in vectors(4, 0)]
+        sums = [
+            [cgutils.alloca_once_value(builder, vector) for vector in initial]
+            for _ in range(rows.literal_value)
+        ]
         depth = builder.extract_value(
             context.make_array(panel)(context, builder, values[3]).shape, 0
         )
         with cgutils.for_range(builder, depth) as loop:
-            weights = builder.load(as_vector(address(3, loop.index, 0)), align=1)
-            for r, total in enumerate(sums):
-                number = builder.load(builder.gep(address(2, r, 0), [loop.index]))
-                term = builder.fmul(repeat(number), weights, flags=["contract"])
-                builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
-        for r, total in enumerate(sums):
-            builder.store(builder.load(total), as_vector(address(5, r, 0)), align=1)
+            weights = [builder.load(vector, align=1) for vector in vectors(3, loop.index, 0)]
+            for r, row in enumerate(sums):
+                x = repeat(builder.load(builder.gep(address(2, r, 0), [loop.index])))
+                for total, w in zip(row, weights, strict=True):
+                    builder.store(_add_products(builder, builder.load(total), x, w), total)
+        for r, row in enumerate(sums):
+            for total, target in zip(row, vectors(5, r, 0), strict=True):
+                builder.store(builder.load(total), target, align=1)
 
     return types.void(rows, width, a, panel, start, out), generate
 

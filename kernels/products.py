@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
 from functools import partial
 
 import numpy as np
@@ -13,6 +14,8 @@ Job = Callable[[], object]
 
 SMALL = 200_000  # multiply-adds below which BLAS starts no threads of its own
 FEW = 64  # rows, up to which few_rows.py is faster than BLAS
+
+mixing = ContextVar("mixed precision", default=False)
 
 
 def matmul(a: Array, b: Array, bias: Array | None = None) -> Array:
@@ -31,13 +34,18 @@ def _piece(a: Array, b: Array, bias: Array | None, out: Array) -> None:
 def _jobs(a: Array, b: Array, bias: Array | None, out: Array, pieces: int) -> Iterator[Job]:
     """Every piece repacks the operand that is not cut, so the larger one is cut."""
     rows, columns = out.shape
-    few = (
-        2 < rows <= FEW
-        and b.flags.f_contiguous
-        and len(b) == a.shape[1]
+    plain = (  # what our own kernels take
+        len(b) == a.shape[1]
         and a.dtype == b.dtype == np.float32
         and (bias is None or (bias.shape, bias.dtype) == ((columns,), np.float32))
     )
+    if mixing.get() and plain and min(a.shape) > FEW:
+        from tinynli.kernels import bfloat16  # loads Numba
+
+        if bfloat16.takes(b):
+            yield from bfloat16.jobs(a, b, bias, out, pieces)
+            return
+    few = plain and 2 < rows <= FEW and b.flags.f_contiguous
     for start, stop in threads.split(max(rows, columns), pieces):
         cut = slice(start, stop)
         if rows >= columns:
