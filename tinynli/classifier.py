@@ -37,7 +37,7 @@ class Classifier:
             if isinstance(lexicon, Vectors):
                 self.embed = WordVectors(lexicon, settings.train_vectors)
             else:
-                self.embed = Bert(lexicon, settings.train_vectors)
+                self.embed = Bert(lexicon, settings.train_vectors, settings.options.get("dropout"))
             build = build or MODELS[settings.model]
             self.model = build(self.embed, len(classes), **settings.options)
 

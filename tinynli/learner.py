@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from tinynli import batches, ranks
 from tinynli.autograd import functional as F
+from tinynli.autograd import mixed_precision
 from tinynli.classifier import Classifier
 from tinynli.data.pairs import Pair
 from tinynli.kernels.arrays import Array, module_of, move
@@ -45,13 +46,16 @@ class Learner:
         if self.average is not None and not between:
             # Step k counts as k^8, so the average spans about the last tenth of training, however
             # long that is. It does the work of a falling learning rate, with no end fixed ahead.
-            self.average += (self.optimizer.weights - self.average) * (9 / (count + 8))
+            self.average -= self.optimizer.weights  # in place: BERT's weights are too large to copy
+            self.average *= 1 - 9 / (count + 8)
+            self.average += self.optimizer.weights
         return total
 
     def _backward(self, pairs: Sequence[Pair], share: float) -> Array:
         classifier = self.classifier
-        loss = F.cross_entropy(classifier.logits(pairs), classifier.targets(pairs)) * share
-        loss.backward()
+        with mixed_precision(classifier.settings.mixed_precision):
+            loss = F.cross_entropy(classifier.logits(pairs), classifier.targets(pairs)) * share
+            loss.backward()
         return loss.data
 
     def _sum_over_ranks(self, team: ranks.Team, loss: Array) -> Array:

@@ -36,6 +36,7 @@ class Settings:
     warm_up: float = 0.0  # the part of the first epoch in which the rate rises from 0
     max_norm: float | None = None
     average: bool = False  # score and keep a running average of the weights
+    mixed_precision: bool = False  # in training; scores and answers are always in float32
     standardise: bool = False  # the vectors
     train_vectors: bool = False  # or the encoder
     width: int = 300  # of the random vectors that stand in when none are given
@@ -57,7 +58,8 @@ _SAN_BEST |= {"exact_match": True, "shared_ffn": True, "cosine": 8.0, "compare":
 _BASELINE: Recipe = {"hidden": 100, "dropout": 0.1}
 _BERT: Recipe = {"lr": 3e-5, "warm_up": 0.1, "max_norm": 1.0, "batch_size": 32, "dropout": 0.1}
 _BERT |= {"train_vectors": True}
-_BERT_BEST = _BERT | {"lr": 5e-5, "average": True}
+_BERT_BEST = _BERT | {"lr": 5e-5, "average": True, "mixed_precision": True}
+_BERT_BEST |= {"dropout": 0.0, "exact_match": True}
 FROZEN_LR = 1e-3  # BERT's rates are for weights that are pretrained
 
 RECIPES: dict[str, dict[str, Recipe]] = {

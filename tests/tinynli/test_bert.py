@@ -19,8 +19,10 @@ from tinynli.data.encoders import read_encoder
 from tinynli.data.pairs import Pair
 from tinynli.data.tokens import tokenise
 from tinynli.data.vectors import vectors_for
+from tinynli.kernels import bfloat16
 from tinynli.learner import Learner
 from tinynli.models import Bert
+from tinynli.models.bert import GAIN, Marks
 from tinynli.scores import score
 
 PAIRS = [
@@ -92,6 +94,33 @@ def test_the_rate_warms_up():
         learner.step(small_corpus().train[:2])
         rates.append(learner.optimizer.lr)
     assert rates == pytest.approx([1e-5, 2e-5, 3e-5, 3e-5])
+
+
+def test_marks_tell_the_side_and_the_match_and_start_at_nothing():
+    marks, pairs = Marks(2), [([1, 5, 6], [6, 7]), ([7], [1])]
+    assert not marks(pairs).numpy().any()
+    marks.kinds.weight.data[:, 0] = range(4)
+    assert (marks(pairs).numpy()[:, 0] / GAIN).tolist() == [0, 0, 1, 3, 2, 0, 2]
+
+
+@pytest.mark.parametrize("dropout", [0, 0.1])
+def test_dropout_is_the_encoders_too(dropout):
+    bert = small_classifier("san-bert", dropout=dropout).model.bert
+    first, second = (bert([["dog"]], [["cat"]])[0].values.numpy() for _ in range(2))
+    assert np.array_equal(first, second) == (dropout == 0)
+
+
+def test_mixed_precision_reaches_training_alone_and_keeps_the_gradient():
+    pairs, answers, gradients = small_corpus().train[:16], [], []
+    for mixed in False, True:
+        classifier = small_classifier("san-bert", "best", "cpu", 64, mixed_precision=mixed)
+        classifier.model.eval()
+        answers.append(score(classifier, pairs).probabilities)
+        Learner(classifier).step(pairs)
+        gradients.append(np.concatenate([p.grad.ravel() for p in classifier.model.parameters()]))
+    assert np.array_equal(*answers)
+    error = np.linalg.norm(gradients[0] - gradients[1]) / np.linalg.norm(gradients[0])
+    assert 0 < error < 0.1 if bfloat16.AVAILABLE else error == 0
 
 
 def test_a_pair_past_the_encoders_limit_is_refused_by_its_place(tmp_path):

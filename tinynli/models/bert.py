@@ -2,16 +2,18 @@
 for Language Understanding", arXiv 1810.04805. DistilBERT is the same with fewer layers.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from tinynli.autograd import Ragged, nn
+from tinynli.autograd import Ragged, Tensor, nn
 from tinynli.data.encoders import Encoder, Sizes
 from tinynli.errors import InputError
 from tinynli.models.words import Sentences
 
 DROPOUT = 0.1  # as in pretraining
+GAIN = 3.0  # of the marks, which start from nothing and must learn at the encoder's low rate
 
 
 class Layer(nn.Module):
@@ -28,12 +30,32 @@ class Layer(nn.Module):
         return y
 
 
+class Marks(nn.Module):
+    """Not in the paper: embeds which sentence a piece is in, and whether the other has it too."""
+
+    def __init__(self, width: int) -> None:
+        self.kinds = nn.Embedding(4, width)
+        self.kinds.weight.data[...] = 0  # the encoder starts as it was pretrained
+
+    def forward(self, pairs: Sequence[Sequence[list[int]]]) -> Tensor:
+        kinds = [
+            2 * side + (piece in pair[1 - side])
+            for pair in pairs
+            for side in (0, 1)
+            for piece in pair[side]
+        ]
+        marks: Tensor = self.kinds(np.array(kinds, np.int64)) * GAIN
+        return marks
+
+
 class Bert(nn.Module):
     """Reads each pair as one sequence. Unless `learned`, it is frozen and has no dropout."""
 
-    def __init__(self, encoder: Encoder, learned: bool = True) -> None:
-        sizes, dropout = encoder.sizes, DROPOUT * learned
-        self.encoder, self.width = replace(encoder, weights={}), sizes.width
+    def __init__(
+        self, encoder: Encoder, learned: bool = True, dropout: float | None = None
+    ) -> None:
+        sizes, dropout = encoder.sizes, learned * (DROPOUT if dropout is None else dropout)
+        self.encoder, self.width, self.learned = replace(encoder, weights={}), sizes.width, learned
         self.words = nn.Embedding(sizes.vocabulary, sizes.width)
         self.positions = nn.Embedding(sizes.positions, sizes.width)
         self.sides = nn.Embedding(sizes.sides, sizes.width) if sizes.sides else None
@@ -49,13 +71,17 @@ class Bert(nn.Module):
         for parameter in self.parameters():
             parameter.requires_grad = learned
 
-    def forward(self, premises: Sentences, hypotheses: Sentences) -> tuple[Ragged, Ragged]:
+    def forward(
+        self, premises: Sentences, hypotheses: Sentences, marks: Marks | None = None
+    ) -> tuple[Ragged, Ragged]:
         """The last layer's states of [CLS] premise [SEP], and those of hypothesis [SEP]."""
-        pairs = zip(premises, hypotheses, strict=True)
-        parts = Ragged.from_sequences([part for p, h in pairs for part in self.encoder.ids(p, h)])
+        pairs = [self.encoder.ids(p, h) for p, h in zip(premises, hypotheses, strict=True)]
+        parts = Ragged.from_sequences([part for pair in pairs for part in pair])
         x = Ragged(self.words(parts.values), parts.lengths[0::2] + parts.lengths[1::2])
         x = x + self.positions(x.segments.position)
         if self.sides:
             x = x + self.sides(np.minimum(parts.segments.owner % 2, len(self.sides.weight) - 1))
+        if marks:
+            x = x + marks(pairs)
         states = parts.like(self.layers(self.drop(self.norm(x))).values)
         return states[0::2], states[1::2]

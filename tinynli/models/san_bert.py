@@ -7,7 +7,7 @@ import numpy as np
 from tinynli.autograd import Ragged, nn
 from tinynli.kernels.arrays import Array
 from tinynli.models.answer import AnswerNetwork
-from tinynli.models.bert import Bert
+from tinynli.models.bert import Bert, Marks
 from tinynli.models.insight import Insight
 from tinynli.models.words import Sentences
 
@@ -22,12 +22,14 @@ class SANBert(AnswerNetwork):
         dropout: float = 0.1,
         steps: int = 5,
         prediction_dropout: float = 0.1,
+        exact_match: bool = False,
     ) -> None:
         self.bert, self.drop = bert, nn.Dropout(dropout)
+        self.marks = Marks(bert.width) if exact_match and bert.learned else None
         self.add_answer_module(bert.width, classes, steps, prediction_dropout)
 
     def memory(self, premises: Sentences, hypotheses: Sentences) -> tuple[Ragged, Ragged, None]:
-        M_p, M_h = self.bert(premises, hypotheses)
+        M_p, M_h = self.bert(premises, hypotheses, self.marks)
         return M_p, M_h, None
 
     def explain(self, premise: Sequence[str], hypothesis: Sequence[str]) -> Insight:
