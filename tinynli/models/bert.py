@@ -35,7 +35,7 @@ class Marks(nn.Module):
 
     def __init__(self, width: int) -> None:
         self.kinds = nn.Embedding(4, width)
-        self.kinds.weight.data[...] = 0  # the encoder starts as it was pretrained
+        nn.init.fill(self, "weight", np.zeros)  # the encoder starts as it was pretrained
 
     def forward(self, pairs: Sequence[Sequence[list[int]]]) -> Tensor:
         kinds = [
